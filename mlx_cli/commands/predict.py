@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 @click.command(epilog="Try: mlx predict last x=72")
 @run_argument()
-@rows_argument(required=True)
+@rows_argument(required=False)
+@click.option("--ahead", type=click.IntRange(min=1), metavar="N", help="Steps to forecast.")
+@click.option("--top", type=click.IntRange(min=1), metavar="N", help="Items to recommend.")
 @click.option(
     "--output", type=click.Path(allow_dash=True), metavar="FILE|-", help="Write CSV here."
 )
@@ -26,13 +28,15 @@ if TYPE_CHECKING:
 def predict(
     run: str,
     rows: tuple[str, ...],
+    ahead: int | None,
+    top: int | None,
     output: str | None,
     probabilities: bool,
     as_json: bool,
     quiet: bool,
     **reading: Any,
 ) -> None:
-    """Use a run on new rows, pictures or text."""
+    """Use a run: on new rows, pictures or text, to forecast, or to recommend."""
     from mlx_cli.experiments import store
     from mlx_cli.render import console, predictions
     from mlx_cli.render.pictures import gallery
@@ -45,8 +49,10 @@ def predict(
         from mlx_cli.experiments.abilities import PredictsFiles, Request
         from mlx_cli.experiments.trained import Trained
 
-        trained, request = Trained.of(stored), Request(rows, reading, watcher=watcher)
-        made = trained.able(PredictsFiles, "predict").predict(trained, request)
+        trained = Trained.of(stored)
+        guide = trained.able(PredictsFiles, "predict")
+        _check_asked(guide.predicts_with, rows, ahead=ahead, top=top)
+        made = guide.predict(trained, Request(rows, reading, ahead=ahead, top=top, watcher=watcher))
     first, *rest = made.answers.items()
     rest = [each for each in rest if probabilities or not each[0].startswith("p(")]
     columns: Columns = [*made.ids, first, *rest]
@@ -65,6 +71,16 @@ def predict(
     pictures = gallery(made.views) if made.views and not output else None
     shown = None if output else predictions.preview(columns, len(made.ids), made.target)
     return console.show(pictures, shown, words, stderr=output == "-")
+
+
+def _check_asked(takes: tuple[str, ...], rows: tuple[str, ...], **given: int | None) -> None:
+    """A forecast or a recommendation needs no rows. Every other prediction does."""
+    context = click.get_current_context()
+    for name, value in given.items():
+        if value is not None and name not in takes:
+            raise click.UsageError(f"--{name} does not apply to this run's model.", context)
+    if not rows and not takes:
+        raise click.UsageError("Give a FILE, or COLUMN=VALUE pairs, to predict for.", context)
 
 
 def _check_output(output: str | None, inputs: list[str], as_json: bool) -> None:

@@ -25,6 +25,8 @@ class Request:
     row: int | None = None
     label: str | None = None  # A class to explain.
     by: str | None = None  # A column to group by.
+    ahead: int | None = None  # How many steps to forecast.
+    top: int | None = None  # How many items to recommend.
     itemised: bool = False  # Whether a script wants every row.
     watcher: Callable[[float, str], Any] = unwatched  # Told how far the work has got.
 

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from mlx_cli.data.board_games import BOARD_GAMES, BoardGameOptions
 from mlx_cli.data.images import IMAGE_SETS, ImageOptions
 from mlx_cli.data.options import CLASSES, QUANTITY, Needs, TableOptions
+from mlx_cli.data.ratings.options import RATINGS, RatingsOptions
+from mlx_cli.data.series.options import SERIES, SeriesOptions
 from mlx_cli.data.sets import SETS
 from mlx_cli.data.text.options import TEXTS, TextOptions
 from mlx_cli.data.worlds import WORLDS, WorldOptions
@@ -20,12 +22,23 @@ if TYPE_CHECKING:
 
 OPTIONS = {
     "table": TableOptions,
+    "series": SeriesOptions,
+    "ratings": RatingsOptions,
     "text": TextOptions,
     "images": ImageOptions,
     "environment": WorldOptions,
     "questions": QuestionOptions,
     "board game": BoardGameOptions,
 }  # How each kind of input is asked for.
+BUILT_IN: dict[str, dict[str, Any]] = {
+    "table": SETS,
+    "series": SERIES,
+    "ratings": RATINGS,
+    "text": TEXTS,
+    "images": IMAGE_SETS,
+    "environment": WORLDS,
+    "board game": BOARD_GAMES,
+}
 
 
 @dataclass(frozen=True)
@@ -92,9 +105,7 @@ class Entry:
     @property
     def sets(self) -> dict[str, str]:
         """The built-in sets that it can learn from, each with a few words."""
-        known: dict[str, Any] = {"table": SETS, "images": IMAGE_SETS, "text": TEXTS}
-        known |= {"environment": WORLDS, "board game": BOARD_GAMES}
-        sets = (known.get(kind, {}) for kind in self.by_input)
+        sets = (BUILT_IN.get(kind, {}) for kind in self.by_input)
         return {name: each.about for kind in sets for name, each in kind.items()}
 
     @property

@@ -59,6 +59,7 @@ class Guide(ABC, Generic[M]):
     unit = "row"  # What it is judged on.
     miss_is = "loss"  # What `miss` measures.
     miss_is_negated = False  # Whether that is a score, with its sign turned to make lower better.
+    predicts_with: tuple[str, ...] = ()  # Which of --ahead and --top it takes, to predict.
 
     @abstractmethod
     def load(self, job: Job) -> M: ...

@@ -1,0 +1,3 @@
+from mlx_cli.experiments.entry import Entry
+
+ENTRIES: tuple[Entry, ...] = ()
