@@ -10,7 +10,7 @@ from mlx_cli.coach.finding import Rank, in_order
 from mlx_cli.experiments import store, tensors
 from mlx_cli.experiments.experiment import Fit
 from mlx_cli.experiments.run import Run
-from mlx_cli.records import plain
+from mlx_cli.records import plain, to_json
 
 LIBRARIES = ("jax", "optax", "flax", "lightgbm", "numpy", "polars")
 
@@ -47,7 +47,8 @@ def record(fit: Fit[Any], final: Fit[Any] | None = None) -> tuple[Run, store.Fil
         needs_rows=guide.quotes_its_data(final)
         or any(name.startswith(tensors.PRIVATE) for name in final.weights),
     )
-    return run, tensors.pack(final.weights, fit.once(guide.private))
+    notes = {"notes": to_json(fit.material.notes)}  # They may quote a cell, so they go with rows.
+    return run, tensors.pack(final.weights, fit.once(guide.private) | notes)
 
 
 def _versions() -> dict[str, str]:

@@ -60,24 +60,24 @@ def save(views: Sequence[View], path: Path) -> None:
         raise Problem(f"Cannot draw a picture in {path.name}.", "End its name in .png or .svg.")
     if not views:
         raise Problem("There is no picture to save.", "Leave out --plot.")
-    picture = _picture(views, kind)
+    drawn = picture(views, kind)
     try:
-        path.write_bytes(picture)
+        path.write_bytes(drawn)
     except OSError as error:
         cure = "Choose a file in a folder that exists, and that you may write to."
         raise Problem(f"Cannot write {path}: {error.strerror}.", cure) from error
 
 
-def _picture(views: Sequence[View], kind: str) -> bytes:
+def picture(views: Sequence[View], kind: str) -> bytes:
     installed = {font.name for font in fontManager.ttflist}
     fonts = ["DejaVu Sans", *(name for name in _SPARE_FONTS if name in installed), "sans-serif"]
-    picture = io.BytesIO()
+    file = io.BytesIO()
     with matplotlib.rc_context(_STYLE | {"font.family": fonts}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = _figure(_shelves(views))
         dpi = min(150, 16_000 / figure.get_figheight())
-        figure.savefig(picture, format=kind, dpi=dpi, facecolor="white", metadata={"Date": None})
-    return picture.getvalue()
+        figure.savefig(file, format=kind, dpi=dpi, facecolor="white", metadata={"Date": None})
+    return file.getvalue()
 
 
 def _shelves(views: Sequence[View]) -> list[list[View]]:

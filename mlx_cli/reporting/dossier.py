@@ -1,0 +1,84 @@
+"""All that a report says, gathered from a stored run. It needs none of the training files."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlx_cli.coach.finding import Finding, Rank
+from mlx_cli.data.target import Target
+from mlx_cli.experiments import store, tensors
+from mlx_cli.experiments.run import Run
+from mlx_cli.records import restore
+from mlx_cli.reporting import evidence, provenance
+from mlx_cli.reporting.discretion import Discretion
+from mlx_cli.reporting.evidence import FEWEST, Exhibit
+
+
+@dataclass
+class Dossier:
+    careful: Discretion
+    target: Target | None
+    choices: list[str]
+    findings: list[Finding]
+    training: list[Exhibit]
+    results: list[Exhibit] = field(default_factory=list)
+    reasons: list[Exhibit] = field(default_factory=list)
+    readings: list[Finding] = field(default_factory=list)  # What the reasons say, in words.
+    examples: list[Exhibit] = field(default_factory=list)  # Only with --with-rows.
+    gaps: list[str] = field(default_factory=list)  # What could not be shown, and why.
+
+    @property
+    def run(self) -> Run:
+        return self.careful.run
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return [each for each in self.findings if each.rank <= Rank.WARNING]
+
+
+def gather(run: Run, with_rows: bool) -> Dossier:
+    careful, target = Discretion(run, with_rows), _target(run)
+    kept = tensors.private(run) if store.ROWS in run.checksums else {}
+    choices = [*map(careful.text, provenance.choices(careful, target, kept))]
+    findings = [*map(careful.finding, run.findings)]
+    dossier = Dossier(careful, target, choices, findings, evidence.of_training(run))
+    if run.status != "diverged":
+        _add_results(dossier, kept)
+        _add_reasons(dossier)
+        if with_rows:
+            _add_examples(dossier, kept)
+    return dossier
+
+
+def _target(run: Run) -> Target | None:
+    has_one = run.job.entry.supervised and isinstance(run.recipe.get("target"), dict)
+    return restore(Target, run.recipe["target"]) if has_one else None
+
+
+def _add_results(dossier: Dossier, kept: dict[str, Any]) -> None:
+    careful, target = dossier.careful, dossier.target
+    dossier.results += evidence.of_results(careful)
+    if target is None:
+        return
+    if not {"truth", "outputs"} <= kept.keys():
+        dossier.gaps.append("The run came without its test answers, so they are not charted.")
+    elif len(kept["truth"]) < FEWEST:
+        dossier.gaps.append(f"Fewer than {FEWEST} answers were scored: too few to chart in groups.")
+    else:
+        dossier.results += evidence.of_answers(careful, target, kept["truth"], kept["outputs"])
+
+
+def _add_reasons(dossier: Dossier) -> None:
+    if dossier.target and dossier.run.job.entry.input == "table":
+        from mlx_cli.reporting.reasons import reasons  # It wakes the model, which takes a moment.
+
+        exhibit, readings = reasons(dossier.careful)
+        dossier.reasons.append(exhibit)
+        dossier.readings += map(dossier.careful.finding, readings)
+
+
+def _add_examples(dossier: Dossier, kept: dict[str, Any]) -> None:
+    from mlx_cli.reporting.examples import examples
+
+    shown = {each.view.title for each in dossier.results}
+    views = examples(dossier.run, dossier.target, kept)
+    dossier.examples += [Exhibit(view) for view in views if view.title not in shown]

@@ -1,0 +1,63 @@
+"""What --with-rows adds: views that show single rows, pictures or passages, or could copy them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mlx_cli.data.target import Target
+from mlx_cli.errors import Problem
+from mlx_cli.experiments import scoring
+from mlx_cli.experiments.abilities import Evaluates, Explains, Generates, Plays, Request
+from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.trained import Trained
+from mlx_cli.experiments.wish import Wish
+from mlx_cli.render.views import Grid, Passage, View
+from mlx_cli.words import number
+
+MOST_MISSES, MOST_COLUMNS = 10, 12
+
+
+def examples(run: Run, target: Target | None, kept: dict[str, Any]) -> Iterator[View]:
+    """Whatever the run can show with no input, by each ability that it has."""
+    trained = Trained.of(run)
+    guide = trained.guide
+    if target and "columns" in kept:
+        yield _worst_misses(run, target, kept["truth"], kept["outputs"])
+    with suppress(Problem):  # Some need an input, or rows that an imported run lacks.
+        yield from guide.evaluate(trained, Request()).views if isinstance(guide, Evaluates) else ()
+    if isinstance(guide, Explains) and run.job.entry.input != "table":
+        with suppress(Problem):
+            yield from guide.explain(trained, Request()).views
+    if isinstance(guide, Generates):
+        yield from _creations(trained)
+    if isinstance(guide, Plays):
+        from mlx_cli.experiments.playing.game import storyboard, to_the_end
+
+        game = guide.play(trained, 0, "watching")
+        yield storyboard(game, to_the_end(game))
+
+
+def _creations(trained: Trained) -> Iterator[View]:
+    making = trained.guide.generate(trained, "", Wish(seed=0))
+    if text := "".join(frame for frame in making.frames if isinstance(frame, str)):
+        yield Passage("Something that it wrote", text)
+    yield from making.told().views
+
+
+def _worst_misses(run: Run, target: Target, truth: np.ndarray, outputs: np.ndarray) -> Grid:
+    from mlx_cli.experiments.tables.predictor import scored_table
+
+    table = scored_table(run)
+    assert table is not None
+    worst = np.argsort(-scoring.row_losses(target, truth, outputs), kind="stable")[:MOST_MISSES]
+    if target.classes:
+        said = [target.classes[at] for at in target.decide(outputs[worst])]
+    else:
+        said = [*map(number, outputs[worst])]
+    shown = sorted(table.columns.values(), key=lambda each: each.name != target.name)[:MOST_COLUMNS]
+    cells = [replace(each, values=each.values[worst]).spelled() for each in shown]
+    header = ["predicted", *(each.name for each in shown)]
+    return Grid("The rows that it found hardest", header, list(zip(said, *cells)))

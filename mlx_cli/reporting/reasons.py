@@ -1,0 +1,41 @@
+"""What drives a table model's answers, as `mlx explain` finds it, but naming no rare label."""
+
+from dataclasses import dataclass, replace
+
+from mlx_cli.coach import explanations
+from mlx_cli.coach.finding import Finding
+from mlx_cli.data import background
+from mlx_cli.experiments.driver import unwatched
+from mlx_cli.experiments.tables.explain import OVERALL_ROWS, Explainer
+from mlx_cli.experiments.tables.explanation import Explanation
+from mlx_cli.experiments.tables.predictor import Predictor
+from mlx_cli.reporting.discretion import Discretion
+from mlx_cli.reporting.evidence import FEWEST, Exhibit
+
+
+@dataclass(frozen=True)
+class Guarded(Explanation):
+    careful: Discretion
+
+    def direction(self, place: int) -> str | None:
+        """A held-out row may have a label that training never saw, so only known ones pass."""
+        way, column = super().direction(place), self.explainer.predictor.recipe.inputs[place]
+        if way is None or not column.labels or self.careful.with_rows:
+            return way
+        common = [
+            n for n, share in zip(column.labels, column.shares) if self.careful.can_name(share)
+        ]
+        return way if way.rsplit(" ", 2)[0] in (*common, "missing") else None
+
+
+def reasons(careful: Discretion) -> tuple[Exhibit, list[Finding]]:
+    explainer = Explainer.of(Predictor.of(careful.run))
+    table, real = explainer.typical_rows()
+    if table.rows < FEWEST:  # Their reasons would be those of single rows.
+        table, real = background.ordinary_rows(explainer.predictor.recipe, OVERALL_ROWS), False
+    accounts = list(explainer.accounts(table, explainer.enough(table), unwatched))
+    told = Guarded(explainer, table, accounts, careful)
+    whose = "of the rows that it was scored on" if real else "made-up rows like its training rows"
+    caption = f"A longer bar is a stronger influence. It is averaged over {len(accounts)} {whose}."
+    bars = replace(told.picture(), title=careful.text(f"What moves the {told.subject}"))
+    return Exhibit(bars, caption), explanations.findings(told, None)

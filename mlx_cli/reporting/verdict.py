@@ -1,0 +1,145 @@
+"""The top of the page: what the model is for, and how well it does that, in plain words."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from mlx_cli.coach.skill import skill
+from mlx_cli.experiments.run import Run, Scores
+from mlx_cli.render.run import label, measure
+from mlx_cli.words import count
+
+PURPOSES = {
+    "classification": "Predicting {target}",
+    "regression": "Predicting {target}",
+    "forecast": "Forecasting {target}",
+    "recommendation": "Recommending from {data}",
+    "clustering": "Finding groups in {data}",
+    "projection": "Simplifying {data}",
+    "anomaly": "Finding unusual rows in {data}",
+    "language": "Learning to write like {data}",
+    "embedding": "Mapping the words of {data}",
+    "preference": "Tuning a writer to a taste",
+    "generation": "Drawing pictures like {data}",
+    "control": "Learning to play {data}",
+}
+MISSES = ("loss", "rmse", "mae")  # The measures of which less is better.
+MEANINGS = {
+    "accuracy": "The share of answers that were right.",
+    "precision": "Of the times that it said yes, the share that really were.",
+    "recall": "Of the real yeses, the share that it found.",
+    "f1": "Precision and recall in one number. 1 is perfect.",
+    "roc_auc": "How often a real yes is ranked above a real no. A coin gets 0.5, and 1 is perfect.",
+    "loss": "The penalty that training tries to shrink. Lower is better.",
+    "r2": "The share of the variation that it accounts for. Guessing the average gets about 0.",
+    "rmse": "How far off it usually is, with large misses counting for more. Lower is better.",
+    "mae": "How far off it is on average, whichever way. Lower is better.",
+    "silhouette": "How cleanly the groups stand apart. Near 0, they run together.",
+    "variance_kept": "How much of what tells rows apart survives the simplifying.",
+    "mean_return": "The points that it earns in an average game.",
+    "spotted": "How often a row with a fault planted in it is ranked odder than a real row.",
+    "neighbours_spotted": "How often it tells a word's real neighbour from a random word.",
+}
+Tone = Literal["good", "doubtful", "bad"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    code: str
+    tone: Tone
+    words: str
+
+
+@dataclass(frozen=True)
+class Tile:
+    name: str
+    figure: str
+    caption: str
+
+
+def purpose(run: Run) -> str:
+    target = run.recipe.get("target")
+    name = target.get("name") if isinstance(target, dict) else target
+    if run.job.entry.input == "images" and run.task == "classification":
+        return f"Sorting the pictures of {run.origin.name}"
+    words = PURPOSES.get(run.task, "Learning from {data}")
+    return words.format(target=name or run.origin.name, data=run.origin.name)
+
+
+def main_measure(scores: Scores) -> str:
+    """A miss in the target's own units says more to most readers than R² does."""
+    first = next(iter(scores.metrics))
+    return "rmse" if first == "r2" and "rmse" in scores.metrics else first
+
+
+def verdict(run: Run) -> Verdict:
+    """The coach's doubts come before any score."""
+    codes = {each.code for each in run.findings}
+    if run.status == "diverged":
+        return Verdict("diverged", "bad", "Training failed")
+    if "leak" in codes:
+        return Verdict("leak", "bad", "Too good to trust")
+    if run.status == "interrupted":
+        return Verdict("interrupted", "doubtful", "Stopped before it had finished")
+    if "no-better-than-baseline" in codes:
+        return Verdict("no-better-than-baseline", "bad", "No better than a simple rule")
+    if not run.scores.held_out:
+        return Verdict("untested", "doubtful", "Not yet tested on new data")
+    return _by_score(run.scores, "too-few-rows" in codes)
+
+
+def _by_score(scores: Scores, too_few: bool) -> Verdict:
+    name = main_measure(scores)
+    own, rule = scores.metrics[name], scores.baseline.get(name)
+    if own is None or rule is None:
+        return Verdict("unmeasured", "doubtful", "No score to compare")
+    sign = -1 if name in MISSES else 1
+    leads = [sign * (score - rule) for score in scores.ranges.get(name) or [own]]
+    if max(leads) <= 0:
+        return Verdict("no-better-than-baseline", "bad", "No better than a simple rule")
+    if min(leads) <= 0 or too_few:
+        return Verdict("unclear", "doubtful", "Not clearly better than a simple rule")
+    return Verdict("better", "good", "Better than a simple rule")
+
+
+def summary(run: Run) -> str:
+    scores, name = run.scores, main_measure(run.scores)
+    if run.status == "diverged":
+        return "The model got worse as it trained, so it has no score, and should not be used."
+    tested = count(scores.rows, scores.unit)
+    exam = (
+        f"{tested} that it had never seen" if scores.held_out else f"the {tested} it learned from"
+    )
+    beside = f"The simple rule to beat is “{scores.baseline_is}”"
+    if name in ("accuracy", "rmse") and scores.metrics[name] is not None:
+        own, rule = skill({name: scores.metrics[name]}), skill({name: scores.baseline.get(name)})
+        return f"On {exam}, the model {own}. {beside}, which {rule}."
+    own, rule = measure(name, scores.metrics[name]), measure(name, scores.baseline.get(name))
+    way = "lower" if name in MISSES else "higher"
+    return (
+        f"On {exam}, the model scores {own}, where {way} is better. {beside}, which scores {rule}."
+    )
+
+
+def tiles(run: Run) -> list[Tile]:
+    if run.status == "diverged":
+        return []
+    scores, name = run.scores, main_measure(run.scores)
+    ends = " to ".join(measure(name, end) for end in scores.ranges.get(name, []))
+    own = label(name) + f", likely {ends}" * bool(ends)
+    kept = "kept out of training" if scores.held_out else "also used in training"
+    return [
+        Tile("The model", measure(name, scores.metrics[name]), own),
+        Tile("A simple rule", measure(name, scores.baseline.get(name)), scores.baseline_is),
+        Tile("Tested on", f"{scores.rows:,}", f"{scores.unit}{'s' * (scores.rows != 1)} {kept}"),
+    ]
+
+
+def meanings(scores: Scores, yes: str | None) -> list[tuple[str, str]]:
+    """What each line of the table of scores means. `yes` is the positive class."""
+    said = [
+        (label(name), MEANINGS[name] + f" Yes is “{yes}”." * (name == "precision" and bool(yes)))
+        for name in scores.metrics
+        if name in MEANINGS and (name != "loss" or "rmse" not in scores.metrics)
+    ]
+    luck = "Another test of this size would give another score. The true one is probably in here."
+    return said + [("likely range", luck)] * bool(scores.ranges)
