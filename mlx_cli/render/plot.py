@@ -16,6 +16,7 @@ from mlx_cli.render.views import Field
 
 _ENDS = {"start": "○", "end": "●"}
 _STARS = "★✚✖◈"
+_SHADE = "░"
 _BEADS_APART = 12
 _MOST_FOOTPRINTS = 8
 _GOLDEN = 0.618034  # Its multiples scatter evenly, and the same way in every frame.
@@ -25,6 +26,9 @@ def paint(canvas: Canvas, layers: list[Layer], field: Field | None) -> None:
     """From the back to the front."""
     if field and np.size(field.values):
         (paint_contours if field.style == "heights" else paint_regions)(canvas, field)
+    for layer in layers:
+        if layer.series.style == "band":
+            _band(canvas, layer)
     for faint in True, False:
         _curves_and_dots(canvas, [layer for layer in layers if layer.series.faint == faint])
     ends = np.zeros(canvas.shape, dtype=bool)
@@ -72,6 +76,8 @@ def _sample(layer: Layer) -> str:
         return "·" if series.faint else shape(layer.group)
     if series.style == "marks":
         return _STARS[layer.rank % 4] if series.group is None else f"({shape(layer.group)})"
+    if series.style == "band":
+        return _SHADE * 3
     if series.faint:
         return "⠂⠂⠂"
     if series.style == "path":
@@ -90,6 +96,13 @@ def _curves_and_dots(canvas: Canvas, layers: list[Layer]) -> None:
             (_walk if _is_walker(layer) else _line)(canvas, layer)
     if dots and not crowded:
         _dots(canvas, dots, crowded)
+
+
+def _band(canvas: Canvas, layer: Layer) -> None:
+    """Shade each cell that has an edge at or below it, and another at or above it."""
+    edges = trace(layer.xs, layer.ys, canvas.shape)
+    between = (edges.cumsum(axis=0) > 0) & (edges[::-1].cumsum(axis=0)[::-1] > 0)
+    canvas.stamp(between, _SHADE, _style(layer))
 
 
 def _walk(canvas: Canvas, layer: Layer) -> None:

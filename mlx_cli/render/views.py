@@ -17,7 +17,8 @@ class Series:
     ys: Numbers
     # line: joined up. dots: data. path: a walk, with its start and end marked.
     # marks: a few points that must stand out, such as centroids or the bottom of a hill.
-    style: Literal["line", "dots", "path", "marks"] = "line"
+    # band: a shaded strip, whose points run along one edge and back along the other.
+    style: Literal["line", "dots", "path", "marks", "band"] = "line"
     group: int | None = None  # Series of one group share a colour and a shape, and match a Field.
     faint: bool = False  # For comparison only, such as the previous run.
 

@@ -1,1 +1,1 @@
-"""Being written."""
+"""A dated series: from rows in any order to evenly spaced values."""

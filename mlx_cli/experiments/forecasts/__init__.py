@@ -1,1 +1,1 @@
-"""Being written."""
+"""Scoring, drawing and using a forecaster."""

@@ -1,0 +1,148 @@
+"""Finding the series in a table: which column says when, which how much, and in which rows."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from mlx_cli.data.series.options import SeriesOptions
+from mlx_cli.data.series.spacing import DAY
+from mlx_cli.data.table import Column, Table, fold
+from mlx_cli.errors import BadSetting, Problem, suggestion
+from mlx_cli.words import listing, shell_word
+
+_QUARTER = re.compile(r"(?P<year>\d{4})\W?q(?P<part>[1-4])|q(?P<part2>[1-4])\W?(?P<year2>\d{4})")
+_WEEK = re.compile(r"(\d{4})\W?w(\d\d?)")
+_CLOCK = re.compile(r"([01]?\d|2[0-4])(?::(\d\d)(?::(\d\d))?)?")
+_YEAR = re.compile(r"(.*[\W_])?(years?|yr|date|time|period|column_1)")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_PARTS = {"month": 1, "quarter": 3}  # Columns that may go with a year, and their months.
+
+
+@dataclass(frozen=True)
+class When:
+    names: list[str]  # One column, or several such as a year and a month.
+    seconds: np.ndarray  # Since 1970, with NaN for a row that has no date.
+
+
+def find_dates(table: Table, options: SeriesOptions) -> When:
+    if options.date:
+        column = table.column(options.date)
+        if when := _dates(table, column) or _years(table, column):
+            return when
+        cure = f"If it does, add --type {shell_word(column.name + '=date')} to see what is amiss."
+        raise Problem(f"Column '{column.name}' does not hold dates or years.", cure)
+    columns = [c for c in table.columns.values() if fold(c.name) != fold(options.target or "")]
+    found = [when for c in columns if (when := _dates(table, c))] or [
+        when for c in columns if _YEAR.fullmatch(fold(c.name)) and (when := _years(table, c))
+    ]
+    if not found:
+        cure = "Write dates as 2024-04-25, Jan 2024, 2024 Q1 or 2024, and name them with --date."
+        raise Problem(f"{table.name} has no column of dates, which a forecast needs.", cure)
+    if len(found) > 1:
+        names = [when.names[0] for when in found]
+        cause = f"{table.name} has more than one column of dates: {listing(names)}."
+        raise Problem(cause, f"Choose one, as in --date {shell_word(names[0])}")
+    return found[0]
+
+
+def find_values(table: Table, options: SeriesOptions, when: When) -> Column:
+    if options.target:
+        column = table.column(options.target)
+        if column.name in when.names:
+            raise Problem(f"Column '{column.name}' cannot be both the dates and the target.")
+        if column.kind != "number":
+            cure = f"If it should, add --type {shell_word(column.name + '=number')} to see why not."
+            raise Problem(f"Column '{column.name}' does not hold amounts to forecast.", cure)
+        return column
+    taken = [*when.names, *(table.column(pair.partition("=")[0]).name for pair in options.only)]
+    found = [c for c in table.columns.values() if c.kind == "number" and c.name not in taken]
+    if not found:
+        raise Problem(f"{table.name} has no column of amounts.", "Name one with --target.")
+    if len(found) > 1:
+        cause = f"{table.name} has several columns of amounts: "
+        cure = f"Choose the one to forecast, as in --target {shell_word(found[-1].name)}"
+        raise Problem(f"{cause}{listing([c.name for c in found], 12)}.", cure)
+    return found[0]
+
+
+def chosen_rows(table: Table, only: tuple[str, ...]) -> np.ndarray:
+    chosen = np.ones(table.rows, bool)
+    for pair in only:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise BadSetting(f"--only needs COLUMN=VALUE, not '{pair}'.", "Such as --only shop=A")
+        column = table.column(name).as_category()
+        codes = [code for code, label in enumerate(column.labels) if fold(label) == fold(value)]
+        chosen &= np.isin(column.values, codes)
+        if not chosen.any():
+            cure = "" if codes else suggestion(value, column.labels)
+            raise Problem(f"--only {pair} leaves no rows of {table.name}.", cure)
+    return chosen
+
+
+def _dates(table: Table, column: Column) -> When | None:
+    if column.kind == "date":
+        return _with_times(table, When([column.name], (column.values * DAY).round()))
+    if column.is_numeric or not column.labels or np.isnan(_period(column.labels[0])):
+        return None
+    days = np.array([*map(_period, column.labels), np.nan])
+    return None if np.isnan(days[:-1]).any() else When([column.name], days[column.values] * DAY)
+
+
+def _period(label: str) -> float:
+    """The day on which a quarter (2024 Q1) or a numbered week (2024-W05) begins."""
+    text = fold(label)
+    if found := _QUARTER.fullmatch(text):
+        year, part = found["year"] or found["year2"], found["part"] or found["part2"]
+        return float(np.datetime64(f"{year}-{3 * int(part) - 2:02}-01").astype(int))
+    if found := _WEEK.fullmatch(text):
+        with suppress(ValueError):
+            return (date.fromisocalendar(int(found[1]), int(found[2]), 1) - date(1970, 1, 1)).days
+    return np.nan
+
+
+def _with_times(table: Table, when: When) -> When:
+    """The time of day may have a column of its own: 13:30, or an hour from 0 to 24."""
+    repeated = len(np.unique(when.seconds)) <= table.rows / 2
+    shares_days = repeated and not (when.seconds % DAY > 0).any()
+    for column in table.columns.values():
+        if fold(column.name) in ("time", "hour", "hr") and column.name not in when.names:
+            times = column.as_category()
+            found = [_CLOCK.fullmatch(fold(label)) for label in times.labels]
+            if all(found) and shares_days:
+                parts = [[*map(int, each.groups("0"))] for each in found if each]
+                seconds = np.append(np.reshape(parts, (-1, 3)) @ [3600, 60, 1], np.nan)
+                return When([*when.names, column.name], when.seconds + seconds[times.values])
+    return when
+
+
+def _years(table: Table, column: Column) -> When | None:
+    """Whole years, along with any column of months or quarters."""
+    years = _numbers(column)
+    known = years[~column.missing]
+    if not len(known) or not np.all((known >= 1000) & (known < 3000) & (known % 1 == 0)):
+        return None
+    names, months = [column.name], (years - 1970) * 12
+    for other in table.columns.values():
+        if size := _PARTS.get(fold(other.name)):
+            within = (_numbers(other) - 1) * size
+            if len(names) == 1 and np.isin(within[~other.missing], range(12)).all():
+                names, months = [*names, other.name], months + within
+    seconds = np.nan_to_num(months).astype(int).astype("datetime64[M]").astype("datetime64[s]")
+    return When(names, np.where(np.isnan(months), np.nan, seconds.astype(float)))
+
+
+def _numbers(column: Column) -> np.ndarray:
+    """A column's numbers, where March and Q3 are both 3."""
+    if column.is_numeric:
+        return column.values
+
+    def read(label: str) -> float:
+        if label[:3] in _MONTHS:
+            return _MONTHS.index(label[:3]) + 1
+        return int(found[1]) if (found := re.fullmatch(r"q?([0-9]{1,4})", label)) else np.nan
+
+    return np.array([*(read(fold(label)) for label in column.labels), np.nan])[column.values]

@@ -1,0 +1,40 @@
+"""The band around a forecast, sized by earlier misses at each distance. Lesson: forecasting."""
+
+import numpy as np
+from jaxtyping import Float, Int
+
+FEWEST = 3  # Misses from which to size a band.
+
+
+def choppiness(values: np.ndarray, origins: Int[np.ndarray, " origins"], span: int) -> np.ndarray:
+    """The average change in the steps before each origin. Misses are measured against it.
+
+    So a band grows as the series does, and in stormy times. A little of the whole past is mixed
+    in, since a calm spell may end.
+    """
+    travelled = np.append(0, np.abs(np.diff(values)).cumsum())
+    last = origins - 1
+    start = np.maximum(last - span, 0)
+    lately = (travelled[last] - travelled[start]) / (last - start)
+    return np.asarray(0.8 * lately + 0.2 * travelled[last] / last)
+
+
+def widths(misses: Float[np.ndarray, "origins ahead"], share: float) -> Float[np.ndarray, " ahead"]:
+    """How far to reach either way, to hold `share` of misses like these. NaN is a miss unknown."""
+    found = []
+    for distance, column in enumerate(np.abs(misses).T, 1):
+        if len(known := column[np.isfinite(column)]) < FEWEST:
+            break
+        # Few misses understate the next one, and forecasts that overlap tell much the same story.
+        separate = len(known) / np.sqrt(distance)
+        found.append(np.quantile(known, min(share * (1 + 1 / separate), 1)))
+    return stretched(np.maximum.accumulate(found or [np.nan]), misses.shape[1])
+
+
+def stretched(known: np.ndarray, ahead: int) -> Float[np.ndarray, " ahead"]:
+    """Past the distances that were measured, widen as a random walk would, or faster if it was."""
+    size, half = len(known), (len(known) + 1) // 2
+    power = 0.5
+    if size > 1 and known[half - 1] > 0:
+        power = np.clip(np.log(known[-1] / known[half - 1]) / np.log(size / half), 0.5, 1)
+    return np.append(known, known[-1] * (np.arange(size + 1, ahead + 1) / size) ** power)[:ahead]
