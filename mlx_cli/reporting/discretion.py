@@ -77,8 +77,8 @@ class Discretion:
             return finding(found.code, passage, Rank.STORY, columns=[column], column=column)
         return replace(found, text=self.text(found.text), attempt=None)
 
-    def notes(self, notes: list[str]) -> list[str]:
-        return [self.text(note) for note in notes if self.with_rows or _COUNTING.match(note)]
+    def can_repeat(self, note: str) -> bool:
+        return self.with_rows or bool(_COUNTING.match(note))
 
 
 def file_name(run: Run) -> str:
@@ -93,7 +93,7 @@ def _labels(column: dict[str, Any]) -> list[str]:
 def _without(column: str, label: str, text: str) -> str:
     """A label such as `3` or `other` is also an ordinary word, so it goes only by its column."""
     word = rf"(?<![a-zA-Z0-9]){re.escape(label)}(?![a-zA-Z0-9]|[.,]\d)"
-    if re.search(r"[^\W\d]", label) and label.lower() not in _coachs_words():
+    if not re.fullmatch(r"[\W\d]{1,3}", label) and label.lower() not in _coachs_words():
         return re.sub(word, WITHHELD, text)
     word = rf"(?<!\d[.,]){word}(?!%| (row|picture|time)s?\b)"
     clause = rf"(?<!\w){re.escape(column)}(?!\w).*?(?=\.\s|$)"

@@ -38,7 +38,7 @@ class Dossier:
 def gather(run: Run, with_rows: bool) -> Dossier:
     careful, target = Discretion(run, with_rows), _target(run)
     kept = tensors.private(run) if store.ROWS in run.checksums else {}
-    choices = [*map(careful.text, provenance.choices(careful, target, kept))]
+    choices = provenance.choices(careful, target, kept)
     findings = [*map(careful.finding, run.findings)]
     dossier = Dossier(careful, target, choices, findings, evidence.of_training(run))
     if run.status != "diverged":
@@ -68,12 +68,18 @@ def _add_results(dossier: Dossier, kept: dict[str, Any]) -> None:
 
 
 def _add_reasons(dossier: Dossier) -> None:
-    if dossier.target and dossier.run.job.entry.input == "table":
-        from mlx_cli.reporting.reasons import reasons  # It wakes the model, which takes a moment.
+    careful, is_table = dossier.careful, dossier.run.job.entry.input == "table"
+    if is_table and dossier.target:
+        from mlx_cli.reporting.reasons import by_column  # Waking the model takes a moment.
 
-        exhibit, readings = reasons(dossier.careful)
-        dossier.reasons.append(exhibit)
-        dossier.readings += map(dossier.careful.finding, readings)
+        dossier.reasons, readings = by_column(careful)
+    elif careful.with_rows and not is_table:
+        from mlx_cli.reporting.examples import by_example
+
+        dossier.reasons, readings = by_example(dossier.run)
+    else:
+        return
+    dossier.readings = [*map(careful.finding, readings)]
 
 
 def _add_examples(dossier: Dossier, kept: dict[str, Any]) -> None:

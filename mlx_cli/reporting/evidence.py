@@ -65,8 +65,9 @@ def of_training(run: Run) -> list[Exhibit]:
     makers = {"contest": _contest, "sweep": _sweep, "validation_returns": _climb}
     found = [make(run.details[key]) for key, make in makers.items() if run.details.get(key)]
     if (chart := loss_curves([run])) and len(run.steps) > 1:
-        caption = "The loss measures how wrong the model is. It should fall, and then level off."
-        found.append(Exhibit(replace(chart, title="The loss during training"), caption))
+        name = next(iter(run.losses)) if len(run.losses) == 1 else "loss"
+        chart = replace(chart, title=f"The {name} during training", y_label=name)
+        found.append(Exhibit(chart, "How far the model was from its aim at each step of learning."))
     return found
 
 

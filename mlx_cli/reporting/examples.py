@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mlx_cli.coach.finding import Finding
 from mlx_cli.data.target import Target
 from mlx_cli.errors import Problem
 from mlx_cli.experiments import scoring
@@ -15,6 +16,7 @@ from mlx_cli.experiments.run import Run
 from mlx_cli.experiments.trained import Trained
 from mlx_cli.experiments.wish import Wish
 from mlx_cli.render.views import Grid, Passage, View
+from mlx_cli.reporting.evidence import Exhibit
 from mlx_cli.words import number
 
 MOST_MISSES, MOST_COLUMNS = 10, 12
@@ -26,11 +28,8 @@ def examples(run: Run, target: Target | None, kept: dict[str, Any]) -> Iterator[
     guide = trained.guide
     if target and "columns" in kept:
         yield _worst_misses(run, target, kept["truth"], kept["outputs"])
-    with suppress(Problem):  # Some need an input, or rows that an imported run lacks.
-        yield from guide.evaluate(trained, Request()).views if isinstance(guide, Evaluates) else ()
-    if isinstance(guide, Explains) and run.job.entry.input != "table":
-        with suppress(Problem):
-            yield from guide.explain(trained, Request()).views
+    with suppress(Problem):  # It may lack the ability, or the rows that it was tested on.
+        yield from trained.able(Evaluates, "evaluate").evaluate(trained, Request()).views
     if isinstance(guide, Generates):
         yield from _creations(trained)
     if isinstance(guide, Plays):
@@ -38,6 +37,16 @@ def examples(run: Run, target: Target | None, kept: dict[str, Any]) -> Iterator[
 
         game = guide.play(trained, 0, "watching")
         yield storyboard(game, to_the_end(game))
+
+
+def by_example(run: Run) -> tuple[list[Exhibit], list[Finding]]:
+    """Reasons for a model that is explained one example at a time, as a picture's is."""
+    trained = Trained.of(run)
+    try:
+        told = trained.able(Explains, "explain").explain(trained, Request())
+    except Problem:  # It cannot explain itself, or not without an input.
+        return [], []
+    return [*map(Exhibit, told.views)], list(told.findings)
 
 
 def _creations(trained: Trained) -> Iterator[View]:

@@ -97,19 +97,21 @@ def _warnings(dossier: Dossier) -> Content:
 
 
 def _scores(dossier: Dossier) -> Content:
-    run, target = dossier.run, dossier.target
+    run, careful = dossier.run, dossier.careful
     if run.status == "diverged":
         return None
-    yes = target.classes[target.positive] if target and target.positive is not None else None
-    meanings = [(n, dossier.careful.text(words)) for n, words in verdict.meanings(run.scores, yes)]
-    meanings.append(
-        ("baseline", dossier.careful.text(f"The simple rule: {run.scores.baseline_is}."))
-    )
+    meanings = [
+        (n, careful.text(words)) for n, words in verdict.meanings(run.scores, dossier.target)
+    ]
     table = tag("figure", draw(scores_grid(run.scores)), _definitions("key", meanings))
     return [table, _exhibits(dossier.results), [tag("p.aside", gap) for gap in dossier.gaps]]
 
 
 def _reasons(dossier: Dossier) -> Content:
+    if dossier.target and not dossier.reasons and dossier.run.status != "diverged":
+        return tag(
+            "p.aside", "Its reasons can only be shown on real examples, and this page has none."
+        )
     first, rest = dossier.readings[:1], dossier.readings[1:]
     return [_prose(first), _exhibits(dossier.reasons), [tag("p.aside", f.text) for f in rest]]
 

@@ -1,6 +1,7 @@
 """Where a run came from: its data, the choices made about that, and how to make it again."""
 
 import json
+import math
 import re
 from dataclasses import replace
 from typing import Any
@@ -17,22 +18,26 @@ from mlx_cli.reporting.discretion import CROWD, Discretion, file_name
 from mlx_cli.words import count, listing, number, percent
 
 MOST_COLUMNS = 40
+_AIMS = ("Predicting", "The positive class")  # Notes that `_aim` words afresh.
 _HINTS = re.compile(r" \(--[^)]*\)|[;.] --use COLUMN [^.]*")  # Advice for whoever has mlx.
 
 
 def choices(careful: Discretion, target: Target | None, kept: dict[str, Any]) -> list[str]:
-    """`kept` is what the run stores row by row. Old runs and imported ones have no notes there."""
+    """`kept` is what the run stores row by row."""
     run = careful.run
-    noted = json.loads(kept["notes"].tobytes()) if "notes" in kept else []
-    notes = [note for note in noted if not note.startswith(("Predicting", "The positive class"))]
-    if (ids := run.recipe.get("ids")) and not noted:
-        notes.append(f"Read as ids, and not as things to learn from: {listing(ids, 8)}.")
-    if dropped := run.given.get("drop"):
-        notes.append(f"Left out on request: {listing(dropped, 8)}.")
-    own = careful.notes([note for note in notes if note in noted])
-    own += [note for note in notes if note not in noted]
     said = [f"The data is {run.origin.name}: {run.origin.summary}.", *_aim(careful, target)]
-    return [*said, *_exam(run), *(_HINTS.sub("", note) for note in own)]
+    if dropped := run.given.get("drop"):
+        said.append(f"Left out on request: {listing(dropped, 8)}.")
+    return [*map(careful.text, [*said, *_exam(run), *_notes(careful, kept)])]
+
+
+def _notes(careful: Discretion, kept: dict[str, Any]) -> list[str]:
+    """What was said as the data was read. An imported run may have come without that."""
+    if "notes" not in kept:
+        ids = careful.run.recipe.get("ids")
+        return [f"These columns were read as ids: {listing(ids, 8)}."] if ids else []
+    notes = filter(careful.can_repeat, json.loads(kept["notes"].tobytes()))
+    return [_HINTS.sub("", note) for note in notes if not note.startswith(_AIMS)]
 
 
 def _aim(careful: Discretion, target: Target | None) -> list[str]:
@@ -82,18 +87,26 @@ def _usual(careful: Discretion, column: Input) -> str:
         commonest = f"; most often {name} ({percent(share)})" * careful.can_name(share)
         return count(sum(map(bool, column.labels)), "label") + commonest
     if careful.with_rows:
-        return f"from {_between(column, 0, 7)}"
-    # The ends are single rows' values, and the quarters are safe only once they are blurred.
-    enough = careful.learned_from * (1 - column.missing_rate) >= 4 * CROWD
-    return f"middle half about {_between(column, 5, 2)}" if enough else "too few rows to say"
+        return f"from {_between(column, column.quantiles[0], column.quantiles[-1])}"
+    if careful.learned_from * (1 - column.missing_rate) < 4 * CROWD:
+        return "too few rows to say"
+    return f"middle half about {_between(column, *_quarters(column))}"
 
 
-def _between(column: Input, inward: int, digits: int) -> str:
-    ends = column.quantiles[inward], column.quantiles[-1 - inward]
+def _quarters(column: Input) -> tuple[float, float]:
+    """Any quantile may be one row's very value, so these are rounded to a part of their span."""
+    low, high = column.quantiles[5], column.quantiles[-6]
+    if low == high:  # Half of all the rows have this value.
+        return low, high
+    places = -math.floor(math.log10((high - low) / 5))
+    return round(low, places), round(high, places)
+
+
+def _between(column: Input, *ends: float) -> str:
     if column.format.kind == "date":
-        spelled = [str(np.datetime64(int(end), "D"))[: 7 if inward else None] for end in ends]
+        spelled = [str(np.datetime64(int(end), "D")) for end in ends]
     else:
-        spelled = [number(end, digits) for end in ends]
+        spelled = [number(end, 10) for end in ends]
     return " to ".join(dict.fromkeys(spelled))
 
 
@@ -101,7 +114,9 @@ def command(run: Run) -> str:
     """With the data's bare name, and with the seed even if that was the usual one."""
     job = run.job
     if "data" in job.given:
-        job = replace(job, given=job.given | {"data": file_name(run)})
+        name = file_name(run)
+        is_namesake = run.origin.path is not None and name in job.entry.sets
+        job = replace(job, given=job.given | {"data": "./" * is_namesake + name})
     return job.command("train", *["--seed", str(job.settings.seed)] * ("seed" not in job.given))
 
 

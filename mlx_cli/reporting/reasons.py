@@ -28,7 +28,7 @@ class Guarded(Explanation):
         return way if way.rsplit(" ", 2)[0] in (*common, "missing") else None
 
 
-def reasons(careful: Discretion) -> tuple[Exhibit, list[Finding]]:
+def by_column(careful: Discretion) -> tuple[list[Exhibit], list[Finding]]:
     explainer = Explainer.of(Predictor.of(careful.run))
     table, real = explainer.typical_rows()
     if table.rows < FEWEST:  # Their reasons would be those of single rows.
@@ -38,4 +38,4 @@ def reasons(careful: Discretion) -> tuple[Exhibit, list[Finding]]:
     whose = "of the rows that it was scored on" if real else "made-up rows like its training rows"
     caption = f"A longer bar is a stronger influence. It is averaged over {len(accounts)} {whose}."
     bars = replace(told.picture(), title=careful.text(f"What moves the {told.subject}"))
-    return Exhibit(bars, caption), explanations.findings(told, None)
+    return [Exhibit(bars, caption)], explanations.findings(told, None)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mlx_cli.coach.skill import skill
+from mlx_cli.data.target import Target
 from mlx_cli.experiments.run import Run, Scores
-from mlx_cli.render.run import label, measure
+from mlx_cli.render.run import label, measure, scores_grid
 from mlx_cli.words import count
 
 PURPOSES = {
@@ -134,12 +135,16 @@ def tiles(run: Run) -> list[Tile]:
     ]
 
 
-def meanings(scores: Scores, yes: str | None) -> list[tuple[str, str]]:
-    """What each line of the table of scores means. `yes` is the positive class."""
-    said = [
-        (label(name), MEANINGS[name] + f" Yes is “{yes}”." * (name == "precision" and bool(yes)))
-        for name in scores.metrics
-        if name in MEANINGS and (name != "loss" or "rmse" not in scores.metrics)
-    ]
-    luck = "Another test of this size would give another score. The true one is probably in here."
-    return said + [("likely range", luck)] * bool(scores.ranges)
+def meanings(scores: Scores, target: Target | None) -> list[tuple[str, str]]:
+    """What each line and column of the table of scores means."""
+    rows = [row[0] for row in scores_grid(scores).rows]
+    known = {label(name): words for name, words in MEANINGS.items()}
+    known["log loss"] = "A penalty for being sure and wrong. Lower is better."
+    if target and target.positive is not None:
+        known["precision"] += f" Yes is “{target.classes[target.positive]}”."
+    elif target and target.classes:
+        known["precision"] += " Each class takes a turn as yes, and the results are averaged."
+    said = [(name, known[name]) for name in rows if name in known]
+    luck = "Another test would give another score. The true one is probably in this range."
+    said += [("likely range", luck)] * bool(scores.ranges)
+    return [*said, ("baseline", f"The simple rule: {scores.baseline_is}.")]
