@@ -260,6 +260,18 @@ def test_notes_on_reading_appear_unless_they_quote_a_cell(mlx, csv):
     assert "ask-Zed" not in text
 
 
+def test_no_value_of_a_series_gets_out(mlx, csv):
+    days = np.datetime64("2024-01-01") + np.delete(np.arange(200), 50)
+    sales = 70_000 + np.random.default_rng(0).integers(0, 999, len(days)).cumsum()
+    mlx(f"train forecast --data {csv(day=days, sales=sales)}")
+    page, full = report(mlx), report(mlx, "--with-rows")
+    assert not [each for each in sales if f"{each:,}" in page.text or f"{each}" in page.text]
+    for words in "Forecasting sales", "What drives its answers", "Found no value for 1 day":
+        assert words in page.text
+    assert "so far" in full.pieces  # The line of real values, before the forecast.
+    assert "so far" not in page.pieces
+
+
 def test_no_picture_gets_out(mlx):
     random = np.random.default_rng(0)
     for label, size in ("cats", 30), ("dogs", 30), ("Zzyzx", 1):

@@ -21,7 +21,7 @@ DASHES = (None, "7 4", "9 3 2 3", "2 3")
 def draw_chart(chart: Chart) -> Html:
     x_axis, y_axis = (axis.widened(0.04) for axis in axes_of(chart))
     layers = layers_of(chart, x_axis, y_axis)
-    marks = [_line(each) if _is_joined(each) else _dots(each) for each in layers]
+    marks = [_mark(each) for each in layers]
     return tag(
         "div.chart",
         tag("div.axis", axis_name(chart.y_label, chart.log_y, 60)),
@@ -43,6 +43,13 @@ def _rules(x_axis: Axis, y_axis: Axis) -> list[Html]:
     return parts
 
 
+def _mark(layer: Layer) -> Html:
+    if layer.series.style == "band":
+        corners = _corners(np.stack([layer.xs, layer.ys]))
+        return _stretched(tag("path.band", d="M" + "L".join(corners), fill=_ink(layer)))
+    return _line(layer) if _is_joined(layer) else _dots(layer)
+
+
 def _is_joined(layer: Layer) -> bool:
     return layer.series.style in ("line", "path") and len(layer.xs) > 1
 
@@ -57,16 +64,21 @@ def _stroke(layer: Layer, path: str) -> Html:
 
 
 def _line(layer: Layer) -> Html:
-    starts, ends = (
-        [f"{x:.0f} {GRAIN - y:.0f}" for x, y in GRAIN * places.T]
-        for places in clipped(*thinned(layer.xs, layer.ys, GRAIN // 2))
-    )
+    starts, ends = map(_corners, clipped(*thinned(layer.xs, layer.ys, GRAIN // 2)))
     path = "".join(
         f"L{end}" if start == last else f"M{start}L{end}"
         for start, end, last in zip(starts, ends, ["", *ends])
     )
-    box = f"0 0 {GRAIN} {GRAIN}"
-    return tag("svg", _stroke(layer, path), viewBox=box, preserveAspectRatio="none")
+    return _stretched(_stroke(layer, path))
+
+
+def _corners(places: np.ndarray) -> list[str]:
+    return [f"{x:.0f} {GRAIN - y:.0f}" for x, y in GRAIN * places.T]
+
+
+def _stretched(path: Html) -> Html:
+    """A path cannot be given in percentages, so it gets a square that fills the plot."""
+    return tag("svg", path, viewBox=f"0 0 {GRAIN} {GRAIN}", preserveAspectRatio="none")
 
 
 def _dots(layer: Layer) -> Html:
@@ -83,4 +95,6 @@ def _dot(layer: Layer, x: str, y: str) -> Html:
 
 def _key(layer: Layer) -> Html:
     sample = _stroke(layer, "M0 6H24") if _is_joined(layer) else _dot(layer, "50%", "50%")
+    if layer.series.style == "band":
+        sample = tag("rect.band", width="100%", height="100%")
     return tag("li", tag("svg", sample, fill=_ink(layer), aria_hidden="true"), layer.series.label)

@@ -18,8 +18,10 @@ CROWD = 5  # Nothing is said about fewer rows than this.
 WITHHELD = "[withheld]"
 # The notes that only count things or name columns. Any other may quote a cell or name a file.
 _COUNTING = re.compile(
-    r"Set aside [\d,]+ rows? with no |(Skipped|Found fewer than \d+ cells on) (line|row)s? \d"
+    r"(Set aside|Left out) [\d,]+ rows? with no "
+    r"|(Skipped|Found fewer than \d+ cells on) (line|row)s? \d"
     r"|Kept [\d,]+ empty row|Left out .*; --use|There is no header|This model takes one input"
+    r"|In .*, the rarest labels count as one|[\w ]+ the rows of [\d,]+ |Found no value for \d"
 )
 
 
@@ -47,7 +49,7 @@ class Discretion:
     def secrets(self) -> list[tuple[str, str]]:
         """Each label that too few rows have, after its column's name."""
         recipe = self.run.recipe
-        columns: list[dict[str, Any]] = [*recipe.get("inputs", []), recipe.get("target")]
+        columns = [*recipe.get("inputs", []), recipe.get("target")]
         rare = [
             (column["name"], label)
             for column in columns

@@ -12,6 +12,9 @@ from mlx_cli.reporting import evidence, provenance
 from mlx_cli.reporting.discretion import Discretion
 from mlx_cli.reporting.evidence import FEWEST, Exhibit
 
+# The kinds of input for which `evaluate` and `explain` draw only totals when given no file.
+TOTALLED = ("series",)
+
 
 @dataclass
 class Dossier:
@@ -57,6 +60,10 @@ def _target(run: Run) -> Target | None:
 def _add_results(dossier: Dossier, kept: dict[str, Any]) -> None:
     careful, target = dossier.careful, dossier.target
     dossier.results += evidence.of_results(careful)
+    if dossier.run.job.entry.input in TOTALLED:
+        from mlx_cli.reporting.abilities import evaluated
+
+        dossier.results += map(Exhibit, evaluated(dossier.run))
     if target is None:
         return
     if not {"truth", "outputs"} <= kept.keys():
@@ -68,22 +75,22 @@ def _add_results(dossier: Dossier, kept: dict[str, Any]) -> None:
 
 
 def _add_reasons(dossier: Dossier) -> None:
-    careful, is_table = dossier.careful, dossier.run.job.entry.input == "table"
-    if is_table and dossier.target:
+    careful, kind = dossier.careful, dossier.run.job.entry.input
+    if kind == "table" and dossier.target:
         from mlx_cli.reporting.reasons import by_column  # Waking the model takes a moment.
 
         dossier.reasons, readings = by_column(careful)
-    elif careful.with_rows and not is_table:
-        from mlx_cli.reporting.examples import by_example
+    elif kind in TOTALLED or (careful.with_rows and kind != "table"):
+        from mlx_cli.reporting.abilities import explained
 
-        dossier.reasons, readings = by_example(dossier.run)
+        dossier.reasons, readings = explained(dossier.run)
     else:
         return
     dossier.readings = [*map(careful.finding, readings)]
 
 
 def _add_examples(dossier: Dossier, kept: dict[str, Any]) -> None:
-    from mlx_cli.reporting.examples import examples
+    from mlx_cli.reporting.abilities import examples
 
     shown = {each.view.title for each in dossier.results}
     views = examples(dossier.run, dossier.target, kept)

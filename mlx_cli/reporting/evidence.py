@@ -1,5 +1,6 @@
 """The views that are safe for anyone to see: each mark in them stands for a crowd of rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -62,6 +63,7 @@ def _near_misses(truth: np.ndarray, guesses: np.ndarray) -> Exhibit:
 
 def of_training(run: Run) -> list[Exhibit]:
     """How training went, and what the model was chosen over. Each needs a key of its details."""
+    makers: dict[str, Callable[[Any], Exhibit]]
     makers = {"contest": _contest, "sweep": _sweep, "validation_returns": _climb}
     found = [make(run.details[key]) for key, make in makers.items() if run.details.get(key)]
     if (chart := loss_curves([run])) and len(run.steps) > 1:

@@ -123,7 +123,7 @@ def _story(dossier: Dossier) -> Content:
 def _data(dossier: Dossier) -> Content:
     columns = provenance.columns(dossier.careful)
     notes = tag("ul.notes", [tag("li", each) for each in dossier.choices])
-    return [notes, _exhibits([Exhibit(columns)] if columns else [])]
+    return [notes, _exhibits([columns] if columns else [])]
 
 
 def _training(dossier: Dossier) -> Content:
@@ -160,7 +160,7 @@ def _exhibits(exhibits: Sequence[Exhibit]) -> Content:
     figures = [
         tag(
             "figure.half" if isinstance(each.view, Chart) else "figure",
-            tag("h3", each.view.title),
+            tag("h3", each.view.title) if each.view.title else None,
             draw(each.view),
             tag("figcaption", each.caption) if each.caption else None,
         )

@@ -15,6 +15,7 @@ from mlx_cli.records import restore
 from mlx_cli.render.run import when
 from mlx_cli.render.views import Grid
 from mlx_cli.reporting.discretion import CROWD, Discretion, file_name
+from mlx_cli.reporting.evidence import Exhibit
 from mlx_cli.words import count, listing, number, percent
 
 MOST_COLUMNS = 40
@@ -68,29 +69,32 @@ def _exam(run: Run) -> list[str]:
     return said
 
 
-def columns(careful: Discretion) -> Grid | None:
+def columns(careful: Discretion) -> Exhibit | None:
     if careful.run.job.entry.input != "table":
         return None
     inputs = restore(list[Input], careful.run.recipe["inputs"])
     rows = [
-        [each.name, each.format.kind, _usual(careful, each), percent(each.missing_rate)]
+        [each.name, _usual(careful, each), percent(each.missing_rate)]
         for each in inputs[:MOST_COLUMNS]
     ]
     title = "The columns that it learned from"
     title += f": the first {MOST_COLUMNS} of {len(inputs):,}" * (len(inputs) > MOST_COLUMNS)
-    return Grid(title, ["column", "kind", "what it holds", "missing"], rows)
+    ends = "all of the rows" if careful.with_rows else "the middle half of the rows, rounded"
+    grid = Grid(title, ["column", "what it holds", "missing"], rows)
+    return Exhibit(grid, f"A range of numbers or dates covers {ends}.")
 
 
 def _usual(careful: Discretion, column: Input) -> str:
     if column.labels:
         share, name = next(((s, n) for s, n in zip(column.shares, column.labels) if n), (0, ""))
-        commonest = f"; most often {name} ({percent(share)})" * careful.can_name(share)
+        is_common = share >= 0.05 and careful.can_name(share)
+        commonest = f"; most often {name} ({percent(share)})" * is_common
         return count(sum(map(bool, column.labels)), "label") + commonest
     if careful.with_rows:
-        return f"from {_between(column, column.quantiles[0], column.quantiles[-1])}"
+        return _between(column, column.quantiles[0], column.quantiles[-1])
     if careful.learned_from * (1 - column.missing_rate) < 4 * CROWD:
         return "too few rows to say"
-    return f"middle half about {_between(column, *_quarters(column))}"
+    return _between(column, *_quarters(column))
 
 
 def _quarters(column: Input) -> tuple[float, float]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from mlx_cli.coach import explanations
 from mlx_cli.coach.finding import Finding
 from mlx_cli.data import background
-from mlx_cli.experiments.driver import unwatched
 from mlx_cli.experiments.tables.explain import OVERALL_ROWS, Explainer
 from mlx_cli.experiments.tables.explanation import Explanation
 from mlx_cli.experiments.tables.predictor import Predictor
@@ -33,7 +32,7 @@ def by_column(careful: Discretion) -> tuple[list[Exhibit], list[Finding]]:
     table, real = explainer.typical_rows()
     if table.rows < FEWEST:  # Their reasons would be those of single rows.
         table, real = background.ordinary_rows(explainer.predictor.recipe, OVERALL_ROWS), False
-    accounts = list(explainer.accounts(table, explainer.enough(table), unwatched))
+    accounts = list(explainer.accounts(table, explainer.enough(table), lambda *_: None))
     told = Guarded(explainer, table, accounts, careful)
     whose = "of the rows that it was scored on" if real else "made-up rows like its training rows"
     caption = f"A longer bar is a stronger influence. It is averaged over {len(accounts)} {whose}."

@@ -12,7 +12,7 @@ from mlx_cli.words import count
 PURPOSES = {
     "classification": "Predicting {target}",
     "regression": "Predicting {target}",
-    "forecast": "Forecasting {target}",
+    "forecasting": "Forecasting {target}",
     "recommendation": "Recommending from {data}",
     "clustering": "Finding groups in {data}",
     "projection": "Simplifying {data}",
@@ -24,6 +24,7 @@ PURPOSES = {
     "control": "Learning to play {data}",
 }
 MISSES = ("loss", "rmse", "mae")  # The measures of which less is better.
+PLAINER = {"r2": "rmse", "skill": "mae"}
 MEANINGS = {
     "accuracy": "The share of answers that were right.",
     "precision": "Of the times that it said yes, the share that really were.",
@@ -34,6 +35,8 @@ MEANINGS = {
     "r2": "The share of the variation that it accounts for. Guessing the average gets about 0.",
     "rmse": "How far off it usually is, with large misses counting for more. Lower is better.",
     "mae": "How far off it is on average, whichever way. Lower is better.",
+    "skill": "How much smaller its average miss is than the simple rule's.",
+    "coverage": "How often the real value fell inside the range that came with the forecast.",
     "silhouette": "How cleanly the groups stand apart. Near 0, they run together.",
     "variance_kept": "How much of what tells rows apart survives the simplifying.",
     "mean_return": "The points that it earns in an average game.",
@@ -67,9 +70,9 @@ def purpose(run: Run) -> str:
 
 
 def main_measure(scores: Scores) -> str:
-    """A miss in the target's own units says more to most readers than R² does."""
+    """A miss in the target's own units says more to most readers than a ratio of misses."""
     first = next(iter(scores.metrics))
-    return "rmse" if first == "r2" and "rmse" in scores.metrics else first
+    return plain if (plain := PLAINER.get(first, "")) in scores.metrics else first
 
 
 def verdict(run: Run) -> Verdict:
@@ -110,14 +113,23 @@ def summary(run: Run) -> str:
     exam = (
         f"{tested} that it had never seen" if scores.held_out else f"the {tested} it learned from"
     )
-    beside = f"The simple rule to beat is “{scores.baseline_is}”"
-    if name in ("accuracy", "rmse") and scores.metrics[name] is not None:
-        own, rule = skill({name: scores.metrics[name]}), skill({name: scores.baseline.get(name)})
-        return f"On {exam}, the model {own}. {beside}, which {rule}."
-    own, rule = measure(name, scores.metrics[name]), measure(name, scores.baseline.get(name))
-    way = "lower" if name in MISSES else "higher"
+    own, rule = _did(name, scores.metrics[name]), _did(name, scores.baseline.get(name))
+    beside = f"The simple rule to beat is “{scores.baseline_is}”, which {rule}."
+    if name in ("accuracy", "rmse", "mae"):
+        return f"On {exam}, the model {own}. {beside}"
+    way = "Lower" if name in MISSES else "Higher"
+    return f"On {exam}, the model {own}. {beside} {way} is better; the measure is {label(name)}."
+
+
+def _did(name: str, score: float | None) -> str:
+    if score is None:
+        return "has no score"
+    if name in ("accuracy", "rmse"):
+        return skill({name: score})
     return (
-        f"On {exam}, the model scores {own}, where {way} is better. {beside}, which scores {rule}."
+        f"misses by {measure(name, score)} on average"
+        if name == "mae"
+        else f"scores {measure(name, score)}"
     )
 
 

@@ -1,7 +1,6 @@
-"""What --with-rows adds: views that show single rows, pictures or passages, or could copy them."""
+"""Views that a run's own guide draws. Most can show single rows, and so wait for --with-rows."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,14 +21,32 @@ from mlx_cli.words import number
 MOST_MISSES, MOST_COLUMNS = 10, 12
 
 
+def evaluated(run: Run) -> Sequence[View]:
+    try:
+        trained = Trained.of(run)
+        return trained.able(Evaluates, "evaluate").evaluate(trained, Request()).views
+    except Problem:  # It lacks the ability, or the rows that it was tested on.
+        return []
+
+
+def explained(run: Run) -> tuple[list[Exhibit], list[Finding]]:
+    try:
+        trained = Trained.of(run)
+        told = trained.able(Explains, "explain").explain(trained, Request())
+    except Problem:  # It cannot explain itself, or not without an input.
+        return [], []
+    return [*map(Exhibit, told.views)], list(told.findings)
+
+
 def examples(run: Run, target: Target | None, kept: dict[str, Any]) -> Iterator[View]:
-    """Whatever the run can show with no input, by each ability that it has."""
+    """Whatever else the run can show with no input, by each ability that it has."""
     trained = Trained.of(run)
     guide = trained.guide
     if target and "columns" in kept:
         yield _worst_misses(run, target, kept["truth"], kept["outputs"])
-    with suppress(Problem):  # It may lack the ability, or the rows that it was tested on.
-        yield from trained.able(Evaluates, "evaluate").evaluate(trained, Request()).views
+    yield from evaluated(run)
+    if "ahead" in guide.predicts_with and kept:
+        yield from guide.predict(trained, Request()).views
     if isinstance(guide, Generates):
         yield from _creations(trained)
     if isinstance(guide, Plays):
@@ -37,16 +54,6 @@ def examples(run: Run, target: Target | None, kept: dict[str, Any]) -> Iterator[
 
         game = guide.play(trained, 0, "watching")
         yield storyboard(game, to_the_end(game))
-
-
-def by_example(run: Run) -> tuple[list[Exhibit], list[Finding]]:
-    """Reasons for a model that is explained one example at a time, as a picture's is."""
-    trained = Trained.of(run)
-    try:
-        told = trained.able(Explains, "explain").explain(trained, Request())
-    except Problem:  # It cannot explain itself, or not without an input.
-        return [], []
-    return [*map(Exhibit, told.views)], list(told.findings)
 
 
 def _creations(trained: Trained) -> Iterator[View]:
