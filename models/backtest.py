@@ -14,7 +14,6 @@ from jaxtyping import Float, Int
 from mlx_models import bands
 from mlx_models.contract import Report, Stop, Weights
 from mlx_models.forecast import Forecaster, Past
-from mlx_models.lags import Lags
 
 EARLY_ROUNDS, TEST_ROUNDS = 4, 6
 MOST_ORIGINS = 200  # In one round.
@@ -87,8 +86,7 @@ class Backtest:
 
     def _round(self, state: Replay, past: Past, start: int, end: int) -> Replay:
         known = past.until(start)
-        lags = Lags.suiting(start, self.seasons, self.lags)
-        latest = Forecaster.taught(self.learner, known, lags, state.seed)
+        latest = Forecaster.taught(self.learner, known, self.seasons, self.lags, state.seed)
         made = state.made
         if end > start:
             weights = {**latest.weights, "band/widths": self._widths(made, known)}
@@ -97,6 +95,8 @@ class Backtest:
         return Replay(state.seed, made, state.rounds + 1, latest)
 
     def _widths(self, made: Forecasts, known: Past) -> np.ndarray:
+        """Only the later misses count: the earlier ones were made with far less to learn from."""
+        made = made.since(min(int(0.6 * len(known.values)), len(known.values) - 2 * self.ahead - 8))
         with np.errstate(all="ignore"):  # A series may begin by standing still.
             misses = made.guesses - made.truth(known)
             return bands.widths(misses / self._choppiness(known, made.origins)[:, None], self.band)

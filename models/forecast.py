@@ -1,17 +1,19 @@
 """Any model of tables as a forecaster. Lesson: forecasting.
 
-It learns the next change from the lags. To look further, it takes its own guess for the truth,
-and guesses again.
+The season's usual shape is taken away, and the model learns the next change in what is left. To
+look further, it takes its own guess for the truth, and guesses again.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
+from numpy.lib.stride_tricks import sliding_window_view
 
 from mlx_models.contract import Data, Examples, Weights
 from mlx_models.lags import Lags
+from mlx_models.seasons import Season
 
 TINY = 1e-6  # An input that varies by less than this, in strides, is constant.
 WILDEST = 1.5  # No guessed change is more than this many times the largest that was seen.
@@ -26,6 +28,10 @@ class Past(NamedTuple):
 
     def until(self, end: int) -> "Past":
         return Past(self.values[:end], self.real[:end], self.first)
+
+    @property
+    def places(self) -> np.ndarray:
+        return self.first + np.arange(len(self.values))
 
     @property
     def truth(self) -> np.ndarray:
@@ -48,47 +54,67 @@ class Scaling(NamedTuple):
         return np.asarray(np.exp(np.minimum(plain, 300)) if self.floor else plain)
 
 
+PARTS: dict[str, Any] = {"lags": Lags, "scaling": Scaling, "season": Season}
+
+
 @dataclass(frozen=True)
 class Forecaster:
     learner: Any  # A model of tables.
     lags: Lags
     scaling: Scaling
-    learned: Weights
+    season: Season
+    learned: Weights = field(default_factory=dict)
 
     @classmethod
-    def taught(cls, learner: Any, past: Past, lags: Lags, seed: int) -> "Forecaster":
+    def taught(
+        cls, learner: Any, past: Past, seasons: tuple[float, ...], lags: int | None, seed: int
+    ) -> "Forecaster":
         """All that it knows, down to its scaling, comes from `past`."""
-        scaling = _scaling(past.values)
-        xs, ys = _examples(past, lags, scaling)
-        spread = xs.std(axis=0)
-        scaling = scaling._replace(
-            leap=WILDEST * np.abs(ys).max(),
-            centre=xs.mean(axis=0),
-            spread=np.where(spread > TINY, spread, np.inf),
-        )
-        rows = Examples((xs - scaling.centre) / scaling.spread, ys)
-        return cls(learner, lags, scaling, _learn(learner, Data(rows), seed))
+        scaling, size = _scaling(past.values), len(past.values)
+        season = Season.of(scaling.inward(past.values)[past.real], past.places[past.real], seasons)
+        blank = cls(learner, Lags.suiting(size, seasons, lags), scaling, season)
+        xs, ys = blank._examples(past)
+        spread = np.where(xs.std(axis=0) > TINY, xs.std(axis=0), np.inf)
+        leap, centre = WILDEST * np.abs(ys).max(), xs.mean(axis=0)
+        learned = _learn(learner, Data(Examples((xs - centre) / spread, ys)), seed)
+        scaling = scaling._replace(leap=leap, centre=centre, spread=spread)
+        return replace(blank, scaling=scaling, learned=learned)
 
     def forecast(
         self, past: Past, origins: Int[np.ndarray, " origins"], ahead: int
     ) -> Float[np.ndarray, "origins ahead"]:
         """For each origin, the values from there on, knowing only those before it."""
         reach = self.lags.reach
-        known = self.lags.pasts(self.scaling.inward(past.values))[origins - reach]
+        steps = origins[:, None] + np.arange(-reach, ahead)
+        start = int(steps.min())
+        usual = self.season.at(past.first + np.arange(start, steps.max() + 1))[steps - start]
+        known = self.scaling.inward(past.values[steps[:, :reach]]) - usual[:, :reach]
         paths = np.pad(known, [(0, 0), (0, ahead)])
-        for step in range(ahead):
-            xs = self.lags.inputs(paths[:, step : step + reach], past.first + origins + step)
-            paths[:, reach + step] = paths[:, reach + step - 1] + self._change(xs)
-        return self.scaling.outward(paths[:, reach:])
+        for now in range(reach, reach + ahead):
+            xs = self.lags.inputs(paths[:, now - reach : now], usual[:, now - 1 : now + 1])
+            paths[:, now] = paths[:, now - 1] + self._change(xs)
+        return self.scaling.outward((paths + usual)[:, reach:])
 
     def reliance(self, past: Past) -> dict[str, float]:
         """How far its guesses move, in strides, when each group of inputs is made ordinary."""
-        xs = _examples(past, self.lags, self.scaling).xs[-2000:]
-        groups = self.lags.groups(np.zeros((1, self.lags.reach)), np.zeros(1, int))
+        xs = self._examples(past).xs[-2000:]
+        groups = self.lags.groups(np.zeros((1, self.lags.reach)), np.zeros((1, 2)))
         owners = np.repeat(list(groups), [len(each) for each in groups.values()])
-        guesses = self._change(xs)
-        without = {name: np.where(owners == name, self.scaling.centre, xs) for name in owners}
-        return {str(n): float(np.abs(self._change(v) - guesses).mean()) for n, v in without.items()}
+        guesses, moves = self._change(xs), {}
+        for name in dict.fromkeys(owners.tolist()):
+            move = guesses - self._change(np.where(owners == name, self.scaling.centre, xs))
+            # The season's own change, which is the last input, is added to every guess too.
+            moves[name] = float(np.abs(move + xs[:, -1] * (name == "calendar")).mean())
+        return {name: move for name, move in moves.items() if move}
+
+    def _examples(self, past: Past) -> Examples:
+        """A filled gap is no answer to learn from, unless the series has no others yet."""
+        usual, reach = self.season.at(past.places), self.lags.reach
+        rest = self.scaling.inward(past.values) - usual
+        pasts = sliding_window_view(rest[:-1], reach)
+        xs = self.lags.inputs(pasts, sliding_window_view(usual[reach - 1 :], 2))
+        kept = past.real[reach:] if past.real[reach:].sum() > 1 else slice(None)
+        return Examples(xs[kept], np.diff(rest)[reach - 1 :][kept])
 
     def _change(self, xs: np.ndarray) -> np.ndarray:
         scaling = self.scaling
@@ -97,25 +123,18 @@ class Forecaster:
 
     @property
     def weights(self) -> Weights:
-        parts = {"lags": self.lags._asdict(), "scaling": self.scaling._asdict()}
+        parts = {part: getattr(self, part)._asdict() for part in PARTS}
         own = {f"{part}/{n}": np.asarray(v) for part in parts for n, v in parts[part].items()}
         return {**self.learned, **own}
 
     @classmethod
     def of(cls, learner: Any, weights: Weights) -> "Forecaster":
-        lags = Lags(*(weights[f"lags/{name}"] for name in Lags._fields))
-        scaling = Scaling(*(weights[f"scaling/{name}"] for name in Scaling._fields))
-        others = ("lags/", "scaling/", "band/")
-        learned = {name: each for name, each in weights.items() if not name.startswith(others)}
-        return cls(learner, lags, scaling, learned)
-
-
-def _examples(past: Past, lags: Lags, scaling: Scaling) -> Examples:
-    """A filled gap is no answer to learn from, unless the series has no others yet."""
-    scaled, reach = scaling.inward(past.values), lags.reach
-    xs = lags.inputs(lags.pasts(scaled)[:-1], past.first + np.arange(reach, len(scaled)))
-    kept = past.real[reach:] if past.real[reach:].sum() > 1 else slice(None)
-    return Examples(xs[kept], np.diff(scaled)[reach - 1 :][kept])
+        parts = {
+            part: record(*(weights[f"{part}/{name}"] for name in record._fields))
+            for part, record in PARTS.items()
+        }
+        learned = {n: v for n, v in weights.items() if n.split("/")[0] not in (*PARTS, "band")}
+        return cls(learner, **parts, learned=learned)
 
 
 def _scaling(values: np.ndarray) -> Scaling:

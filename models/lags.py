@@ -1,13 +1,13 @@
 """Turning a series into a table: what was known before each value. Lesson: forecasting.
 
-Every input is a difference or a place in the calendar, never a level. So a series that climbs
+Every input is a difference or a part of the season's shape, never a level. So a series that climbs
 to new heights still gives a tree inputs like those that it has seen.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
 USUAL_LAGS = 6
 LONGEST_ECHO = 340  # Steps. Only the main season is looked back on from further than this.
@@ -17,7 +17,6 @@ class Lags(NamedTuple):
     changes: np.ndarray  # How many steps ago each of the recent changes was.
     echoes: np.ndarray  # The seasons to look back by, in whole steps.
     averages: np.ndarray  # How many values each running average takes in.
-    waves: np.ndarray  # The lengths of the waves from which a season's shape is built.
 
     @classmethod
     def suiting(cls, size: int, seasons: tuple[float, ...], lags: int | None) -> "Lags":
@@ -26,12 +25,10 @@ class Lags(NamedTuple):
         whole = [round(each) for each in seasons if each == seasons[0] or each <= LONGEST_ECHO]
         echoes = [each for each in whole if size >= 3 * each]
         spans = [*echoes, min(max(2 * max(echoes, default=0), 48), size // 4)]
-        waves = {wave for each in seasons if size >= 1.5 * each for wave in _waves(each)}
         return cls(
             np.arange(max(recent, 1)) + 1,
             np.array(echoes, int),
             np.unique(np.array([span for span in spans if span > 2], int)),
-            np.array(sorted(waves), float),
         )
 
     @property
@@ -40,11 +37,10 @@ class Lags(NamedTuple):
         return int(max(*self.changes + 1, *self.echoes + 1, *self.averages, 0))
 
     def groups(
-        self, pasts: Float[np.ndarray, "rows reach"], places: Int[np.ndarray, " rows"]
+        self, pasts: Float[np.ndarray, "rows reach"], usual: Float[np.ndarray, "rows 2"]
     ) -> dict[str, list[np.ndarray]]:
-        """The inputs for guessing the values at `places`, each of which follows its past."""
+        """What each past says of the next value. `usual` is the season's shape, now and next."""
         latest = pasts[:, -1]
-        angles = [2 * np.pi * (places % wave) / wave for wave in self.waves]
         return {
             "changes": [pasts[:, -ago] - pasts[:, -ago - 1] for ago in self.changes],
             "echoes": [
@@ -53,17 +49,8 @@ class Lags(NamedTuple):
                 for later in (pasts[:, -ago], latest)
             ],
             "averages": [latest - pasts[:, -span:].mean(axis=1) for span in self.averages],
-            "calendar": [wave(angle) for angle in angles for wave in (np.sin, np.cos)],
+            "calendar": [usual[:, 1], usual[:, 1] - usual[:, 0]],
         }
 
-    def inputs(self, pasts: np.ndarray, places: np.ndarray) -> Float[np.ndarray, "rows inputs"]:
-        return np.array([each for group in self.groups(pasts, places).values() for each in group]).T
-
-    def pasts(self, values: np.ndarray) -> Float[np.ndarray, "rows reach"]:
-        """Row i holds the values just before `values[reach + i]`. Nothing is copied."""
-        return np.lib.stride_tricks.sliding_window_view(values, self.reach)
-
-
-def _waves(season: float) -> list[float]:
-    """A short season gets waves enough for any shape, and a long one for a smooth shape."""
-    return [season / part for part in range(1, (int(season // 2) if season <= 24 else 6) + 1)]
+    def inputs(self, pasts: np.ndarray, usual: np.ndarray) -> Float[np.ndarray, "rows inputs"]:
+        return np.array([each for group in self.groups(pasts, usual).values() for each in group]).T

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from mlx_cli.coach.finding import Finding, Rank, finding, in_order
+from mlx_cli.coach.finding import Finding, Rank, finding
 from mlx_cli.data.series.prepared import SeriesRecipe
 from mlx_cli.experiments.forecasts.marks import LAST_SEASON, LAST_TIME, Marks, rival_names
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.trained import Trained
 from mlx_cli.words import command, number, percent
 from mlx_models.backtest import Forecasts
-from mlx_models.lags import Lags
+from mlx_models.forecast import Forecaster
 
 NO_BETTER = "no-better-than-baseline"
 VERDICTS = (NO_BETTER, "beats-baseline", "too-few-rows", "band", "narrow-band")
@@ -20,7 +20,7 @@ FEWEST_TESTED = 12
 SHORTFALL = 0.15  # A band that holds this much less than it should is called narrow.
 
 
-def findings(job: Job, marks: Marks, lags: Lags) -> list[Finding]:
+def findings(job: Job, marks: Marks, forecaster: Forecaster) -> list[Finding]:
     recipe, found = marks.recipe, verdict(marks)
     if found.code != NO_BETTER:
         found = replace(found, attempt=command("predict", "last", "--ahead", str(recipe.ahead)))
@@ -28,7 +28,12 @@ def findings(job: Job, marks: Marks, lags: Lags) -> list[Finding]:
     if marks.tested < FEWEST_TESTED:
         tested = recipe.steps(marks.tested)
         short = [finding("too-few-rows", "forecasting/too-few", Rank.WARNING, tested=tested)]
-    return [found, *short, *on_the_band(marks, job.settings.band), _on_the_season(marks, lags)]
+    return [
+        found,
+        *short,
+        *on_the_band(marks, job.settings.band),
+        _on_the_season(marks, forecaster),
+    ]
 
 
 def verdict(marks: Marks) -> Finding:
@@ -42,18 +47,16 @@ def verdict(marks: Marks) -> Finding:
     if not unbeaten:
         cut = percent(round(1 - misses["model"] / misses[rival], 2))
         return finding("beats-baseline", "forecasting/beats", Rank.VERDICT, cut=cut, **blanks)
-    passage = (
-        "lucky"
-        if blanks["own"] != blanks["theirs"] and misses["model"] < misses[rival]
-        else "loses"
-    )
-    wanders = marks.rivals[0] == LAST_TIME and marks.tested >= 4 * FEWEST_TESTED
-    also = ["forecasting/wanders"] * (wanders and passage == "loses" and _is_walk(marks))
-    return finding(NO_BETTER, f"forecasting/{passage}", Rank.WARNING, also=also, **blanks)
+    looks_better = misses["model"] < misses[rival] and blanks["own"] != blanks["theirs"]
+    passage = "forecasting/lucky" if looks_better else "forecasting/loses"
+    also = ["forecasting/wanders"] * _is_walk(marks)
+    return finding(NO_BETTER, passage, Rank.WARNING, also=also, **blanks)
 
 
 def _is_walk(marks: Marks) -> bool:
     """Whether the series moves at most steps, and one change says nothing of the next."""
+    if marks.tested < 4 * FEWEST_TESTED or marks.rivals[0] != LAST_TIME:
+        return False
     changes = np.diff(marks.past.values[marks.past.real])
     centred = changes - changes.mean()
     echo = abs(centred[1:] @ centred[:-1]) * np.sqrt(len(changes))
@@ -69,14 +72,14 @@ def on_the_band(marks: Marks, share: float) -> list[Finding]:
     return [finding("band", "forecasting/band", Rank.STORY, **blanks)]
 
 
-def _on_the_season(marks: Marks, lags: Lags) -> Finding:
+def _on_the_season(marks: Marks, forecaster: Forecaster) -> Finding:
     recipe = marks.recipe
-    blanks: dict[str, Any] = {"recent": recipe.steps(len(lags.changes))}
+    blanks: dict[str, Any] = {"recent": recipe.steps(len(forecaster.lags.changes))}
     if not recipe.seasons:
         return finding("inputs", "forecasting/no-season", Rank.ASIDE, **blanks)
     season = recipe.seasons[0]
     blanks |= {"season": recipe.season_name(season), "length": recipe.steps(round(season))}
-    if not len(lags.waves):
+    if not len(forecaster.season.lengths):
         return finding("short-of-a-season", "forecasting/short-season", Rank.STORY, **blanks)
     also = ["forecasting/season-untested"] * (LAST_SEASON not in marks.rivals)
     return finding("inputs", "forecasting/season", Rank.ASIDE, also=also, **blanks)
@@ -98,9 +101,8 @@ def on_the_future(trained: Trained, made: Forecasts, last_date: str) -> list[Fin
         also, blanks["held"] = [*also, "forecasting/band-held"], percent(round(held, 2))
     also += ["forecasting/floor"] * bool((made.lows == 0).any())
     blanks |= {"share": percent(trained.model.band)}
-    # However many warnings there are, the answer is among those shown.
     told = finding("forecast", "forecasting/future", Rank.VERDICT, also=also, **blanks)
-    return [told, *in_order(found)]
+    return [told, *found]
 
 
 def clues(recipe: SeriesRecipe) -> dict[str, str]:

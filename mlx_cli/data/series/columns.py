@@ -18,6 +18,7 @@ _WEEK = re.compile(r"(\d{4})\W?w(\d\d?)")
 _CLOCK = re.compile(r"([01]?\d|2[0-4])(?::(\d\d)(?::(\d\d))?)?")
 _YEAR = re.compile(r"(.*[\W_])?(years?|yr|date|time|period|column_1)")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_SHORT_MONTH = re.compile(rf"({'|'.join(_MONTHS)})[- ](\d\d)")  # As spreadsheets show one.
 _PARTS = {"month": 1, "quarter": 3}  # Columns that may go with a year, and their months.
 
 
@@ -89,19 +90,34 @@ def _dates(table: Table, column: Column) -> When | None:
     if column.is_numeric or not column.labels or np.isnan(_period(column.labels[0])):
         return None
     days = np.array([*map(_period, column.labels), np.nan])
-    return None if np.isnan(days[:-1]).any() else When([column.name], days[column.values] * DAY)
+    dated = days[column.values[~column.missing]]
+    # Jan-24 may be a day of January. Then the next row would be Jan-25, which is no month later.
+    are_days = (
+        _SHORT_MONTH.fullmatch(fold(column.labels[0])) and np.mean(abs(np.diff(dated)) > 99) > 0.5
+    )
+    return (
+        None
+        if np.isnan(dated).any() or are_days
+        else When([column.name], days[column.values] * DAY)
+    )
 
 
 def _period(label: str) -> float:
-    """The day on which a quarter (2024 Q1) or a numbered week (2024-W05) begins."""
+    """The day on which a quarter (2024 Q1), a week (2024-W05) or a month (Jan-24) begins."""
     text = fold(label)
     if found := _QUARTER.fullmatch(text):
         year, part = found["year"] or found["year2"], found["part"] or found["part2"]
-        return float(np.datetime64(f"{year}-{3 * int(part) - 2:02}-01").astype(int))
+        return _first_day(int(year), 3 * int(part) - 2)
+    if found := _SHORT_MONTH.fullmatch(text):
+        return _first_day(1950 + (int(found[2]) + 50) % 100, _MONTHS.index(found[1]) + 1)
     if found := _WEEK.fullmatch(text):
         with suppress(ValueError):
             return (date.fromisocalendar(int(found[1]), int(found[2]), 1) - date(1970, 1, 1)).days
     return np.nan
+
+
+def _first_day(year: int, month: int) -> float:
+    return float(np.datetime64(f"{year:04}-{month:02}-01").astype(int))
 
 
 def _with_times(table: Table, when: When) -> When:

@@ -22,7 +22,7 @@ def shares(random: Random, days: int = 780) -> tuple[np.ndarray, np.ndarray]:
 
 
 def table(name: str) -> Table:
-    dates, prices = {"tomatoes": tomatoes, "shares": shares}[name](Random(0))
+    dates, prices = {"tomatoes": tomatoes, "shares": shares}[name](Random(1))
     columns = (
         Column("date", Format("date"), dates.astype(float)),
         Column("price", Format("number"), prices),

@@ -71,7 +71,7 @@ class Spacing:
         if self.unit == "month":
             found = {"year": 12 / self.step}
         else:
-            week = len(self.open) or WEEK / self.step
+            week = float(len(self.open)) or WEEK / self.step
             days = len({each * self.step // DAY for each in self.open}) or 7
             found = {"day": week / days, "week": week, "year": week * YEAR / WEEK}
         return {name: steps for name, steps in found.items() if steps >= 2}
@@ -83,9 +83,10 @@ class Spacing:
 
 def spacing_of(moments: np.ndarray, every: str | None) -> Spacing | None:
     """`moments` are distinct and in order. None if they keep to no regular step."""
-    if every:
-        return _with_closures(_gathering(every), moments)
     gap = usual_gap(moments)
+    if every:
+        asked = _gathering(every)
+        return _with_closures(asked, moments) if gap < 2 * asked.step else asked
     if gap >= 27 * DAY and len(np.unique(_months(moments))) >= 0.97 * len(moments):
         return _monthly(moments)
     days = round(gap / DAY)

@@ -61,7 +61,7 @@ def by_distance(recipe: SeriesRecipe, report: dict[str, Any]) -> Chart:
         Series(names[name], np.arange(len(misses)) + 1, np.array(misses, float), group=group)
         for group, (name, misses) in enumerate(report["mae_by_step"].items(), 1)
     ]
-    return Chart("Further is harder", f"{recipe.spacing.noun}s ahead", "average miss", series)
+    return Chart("Misses, near and far", f"{recipe.spacing.noun}s ahead", "average miss", series)
 
 
 def distance_table(recipe: SeriesRecipe, report: dict[str, Any]) -> Grid:

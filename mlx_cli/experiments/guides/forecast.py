@@ -109,7 +109,7 @@ class Forecasting(Guide[PreparedSeries]):
     def findings(self, fit: SeriesFit) -> list[Finding]:
         if not fit.moment.stop:
             return []
-        return coach.findings(fit.job, fit.once(marked), _forecaster(fit).lags)
+        return coach.findings(fit.job, fit.once(marked), _forecaster(fit))
 
     def private(self, fit: SeriesFit) -> dict[str, Any]:
         return {uses.SERIES_ROWS: fit.material.whole.past.truth}
