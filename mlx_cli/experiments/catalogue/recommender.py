@@ -1,3 +1,33 @@
-from mlx_cli.experiments.entry import Entry
+"""Learning from ratings."""
 
-ENTRIES: tuple[Entry, ...] = ()
+from dataclasses import dataclass
+
+from mlx_cli.data.ratings.options import RECOMMENDATION
+from mlx_cli.experiments.entry import Entry
+from mlx_cli.experiments.settings import Settings
+from mlx_cli.knobs import setting
+
+
+@dataclass(frozen=True)
+class RecommenderSettings(Settings):
+    factors: int = setting(16, "The most numbers in each user's and item's list.", low=1, high=256)
+    penalty: float | None = setting(
+        None, "How hard factors are pulled to zero. Left out, it is learned.", low=0, high=1e6
+    )
+    rounds: int = setting(30, "How many times to refit every number.", low=1, high=10_000)
+
+
+ENTRIES: tuple[Entry, ...] = (
+    Entry(
+        "recommender",
+        "Guess what each person will like, from everybody's ratings.",
+        lesson="recommenders",
+        guide="recommender:Recommending",
+        settings=RecommenderSettings,
+        tasks=(RECOMMENDATION,),
+        data="ratings",
+        sweep={"factors": "1,2,3,8"},
+        input="ratings",
+        tiny={"rounds": 12},
+    ),
+)

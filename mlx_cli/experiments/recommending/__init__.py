@@ -1,1 +1,1 @@
-"""Being written."""
+"""Using a trained recommender: to recommend, to explain, and to score."""

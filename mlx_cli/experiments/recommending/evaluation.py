@@ -1,0 +1,67 @@
+"""`evaluate` for a recommender: on its held-out ratings, or on a file of new ones."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mlx_cli.coach import recommender as coach
+from mlx_cli.coach.finding import in_order
+from mlx_cli.coach.scores import in_words
+from mlx_cli.data.ratings.log import Columns
+from mlx_cli.errors import BadSetting, Problem
+from mlx_cli.experiments.abilities import Request, Telling
+from mlx_cli.experiments.recommending.asking import opened
+from mlx_cli.experiments.recommending.exam import Exam
+from mlx_cli.experiments.recommending.shop import Shop
+from mlx_cli.experiments.run import Scores
+from mlx_cli.words import count, listing
+
+SIDES = ("user", "item")
+
+
+def evaluate(shop: Shop, request: Request) -> Telling:
+    run = shop.trained.run
+    if request.by:
+        cure = (
+            "Leave it out: the scores are grouped by how much was known of the user and the item."
+        )
+        raise BadSetting("--by does not apply to a recommender.", cure)
+    if request.words:
+        return _telling(shop, *_on_file(shop, request))
+    if not shop.has_users:
+        note = f"Run {run.id} came without its rows, so only its overall scores are known."
+        report = _report(shop, run.scores)
+        return Telling("", [], report, [in_words(run.scores)], [note], run.scores)
+    weights = shop.weights
+    rows = weights["learned"] != run.scores.held_out
+    scored = (weights[name][rows] for name in ("users", "items", "ratings"))
+    return _telling(shop, Exam.of(weights, shop.baseline, *scored), run.scores, [])
+
+
+def _on_file(shop: Shop, request: Request) -> tuple[Exam, Scores, list[str]]:
+    wanted = vars(shop.columns)
+    file, found = opened(shop, request, wanted)
+    if absent := [name for role, name in wanted.items() if role not in found]:
+        cause = f"{file.sheet.name} lacks {listing(absent)}, which scoring needs."
+        raise Problem(cause, f"Its columns are {listing(file.names, 12)}.")
+    log, weights = file.log(Columns(**found)), shop.weights
+    users = shop.users.places(log.users, log.user_ids)
+    items = shop.items.places(log.items, log.item_ids)
+    exam = Exam.of(weights, shop.baseline, users, items, log.values)
+    size = len(shop.items.ids) + 1  # With room for the strangers' -1.
+    learned = (weights["users"].astype(np.int64) * size + weights["items"])[weights["learned"]]
+    again = int(np.isin(users * size + items, learned).sum())
+    note = f"The model trained on {count(again, 'pair')} of these, which flatters its score."
+    scores = replace(exam.scores(held_out=True), file=log.name)
+    return exam, scores, log.notes + [note] * bool(again)
+
+
+def _telling(shop: Shop, exam: Exam, scores: Scores, notes: list[str]) -> Telling:
+    report = _report(shop, scores) | {f"by_{side}": exam.bands(side) for side in SIDES}
+    found = in_order(coach.on_exam(exam, scores))
+    return Telling("", [*map(exam.grid, SIDES)], report, found, notes, scores)
+
+
+def _report(shop: Shop, scores: Scores) -> dict[str, object]:
+    parts = {name: getattr(scores, name) for name in ("rows", "metrics", "baseline", "ranges")}
+    return {"run": shop.trained.run.id, **parts}
