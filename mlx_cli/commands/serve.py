@@ -1,6 +1,125 @@
+import json
+import logging
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import click
 
+from mlx_cli.commands.common import output_options, run_argument
+from mlx_cli.errors import BadSetting, Problem
+from mlx_cli.words import command, shell_word
 
-@click.command()
-def serve() -> None:
-    """Being written."""
+if TYPE_CHECKING:
+    from mlx_cli.serving.server import Door
+    from mlx_cli.serving.service import Service
+
+
+@click.command(epilog="Try: mlx serve last")
+@run_argument()
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    metavar="ADDRESS",
+    help="Where to listen. Only this computer can reach the default, 127.0.0.1.",
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    metavar="N",
+    help="The port: 8000 by default, or 0 for any that is free.",
+)
+@click.option(
+    "--log",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Add the rows that it answers to this CSV file, for mlx drift.",
+)
+@output_options
+def serve(run: str, host: str, port: int, log: Path | None, as_json: bool, quiet: bool) -> None:
+    """Answer for a table model over HTTP, with a form for people, until Ctrl-C."""
+    from mlx_cli.experiments import store
+    from mlx_cli.render.progress import progress
+    from mlx_cli.serving import server
+
+    stored = store.load(run)
+    if not host.strip():  # An unset shell variable must not open every door.
+        raise BadSetting("--host is empty.", "Give it an address, or leave it out.")
+    if log == Path("-"):
+        raise BadSetting("The log cannot go to standard output.", "Name a file for --log.")
+    if stored.job.entry.input != "table":
+        cause = (
+            f"mlx serve is for models of tables, and run {stored.id} ({stored.model}) is not one."
+        )
+        raise Problem(cause, f"To see what it can do: {command('runs', 'show', stored.id)}")
+    door = server.Door.open(host, port)
+    with door.listener:
+        with progress("Warming up"):
+            from mlx_cli.serving.app import Hatch
+            from mlx_cli.serving.service import Service
+
+            service = Service(stored, log and log.expanduser())
+        app, tell = Hatch(service, door.names).app(), _Complaints()
+        server.run(app, door, lambda: _announce(service, door, as_json, quiet), tell)
+    _sum_up(service, as_json, quiet)
+
+
+def _announce(service: "Service", door: "Door", as_json: bool, quiet: bool) -> None:
+    from mlx_cli.coach import serving as coach
+    from mlx_cli.render import console
+    from mlx_cli.render.serving import invitation
+    from mlx_cli.render.text import Prose, explanation
+
+    run, url = service.predictor.run, door.url
+    exposed_at = None if door.address.is_loopback else door.host
+    found = coach.on_opening(run, bool(service.schema["target"]), exposed_at)
+    log = str(service.log.path) if service.log else None
+    console.note(service.predictor.notes)
+    if as_json or quiet:  # A danger is no mere explanation.
+        console.show(*(Prose(f.text) for f in found if f.code == "exposed"), stderr=True)
+    example = _curl(url, service.schema["example"])
+    if as_json:
+        where = {"url": url, "host": str(door.address), "port": door.port, "log": log}
+        about = {"example": example, "findings": [each.report() for each in found]}
+        print(json.dumps({"run": run.id, "model": run.model, **where, **about}))
+    else:
+        console.show(invitation(run, url, example, log), None if quiet else explanation(found))
+    sys.stdout.flush()
+
+
+def _curl(url: str, row: object) -> str:
+    text = json.dumps(row, ensure_ascii=False)
+    body = shell_word(text if text.isprintable() else json.dumps(row))
+    return f"curl {shell_word(f'{url}/predict')} -H 'Content-Type: application/json' -d {body}"
+
+
+def _sum_up(service: "Service", as_json: bool, quiet: bool) -> None:
+    from mlx_cli.coach import serving as coach
+    from mlx_cli.render import console
+    from mlx_cli.render.text import Prose, explanation
+
+    found = coach.on_closing(service.predictor.run, service.tally, service.log)
+    if quiet:
+        console.note(each.text for each in found if each.code == "log-failed")
+    else:
+        console.out(stderr=as_json).line()  # Ctrl-C leaves ^C on the line.
+        console.show(Prose("Stopped."), explanation(found), stderr=as_json)
+
+
+class _Complaints(logging.Handler):
+    """An error while answering is told as any other is, and the server carries on."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.debug = click.get_current_context().meta.get("debug")
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from mlx_cli.render.console import complain
+
+        error = record.exc_info and record.exc_info[1]
+        if self.debug:
+            complain(self.format(record))
+        elif isinstance(error, Exception):
+            problem = Problem.of(error)
+            complain(problem.cause, problem.cure)

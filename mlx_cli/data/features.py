@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -62,9 +63,23 @@ class Input:
     def codes(self, column: Column, rows: np.ndarray) -> np.ndarray:
         """Each row's place in `labels`, or -1 for a label that training did not teach."""
         column = column.as_category()
-        known = {fold(label): place for place, label in enumerate(self.labels)}
-        places = [known.get(fold(label), -1) for label in (*column.labels, "")]
+        places = [self.place_of(label) for label in (*column.labels, "")]
         return np.array(places, np.int32)[column.values[rows]]
+
+    def place_of(self, label: str) -> int:
+        return self._places.get(fold(label), -1)
+
+    def is_far(self, values: np.ndarray) -> np.ndarray:
+        """Far outside the training rows, that is: a new row is often a little larger than any."""
+        low, high = self.quantiles[0], self.quantiles[-1]
+        return np.asarray(np.abs(values - (low + high) / 2) > 0.75 * (high - low))
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        """A label such as +1 day is also known as '+1 day, which is how our CSV files spell it."""
+        known = {fold(label): place for place, label in enumerate(self.labels)}
+        signed = {f"'{key}": place for key, place in known.items() if key.startswith((*"=+-@",))}
+        return signed | known
 
     def write(self, column: Column, rows: np.ndarray, into: np.ndarray) -> None:
         """Fill `into`, which has a line for each of the rows and a column for each feature."""

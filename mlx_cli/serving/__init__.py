@@ -1,1 +1,1 @@
-"""Being written."""
+"""A table run behind HTTP. docs/serving.md describes the interface. Lesson: deployment."""

@@ -18,7 +18,7 @@ _ONE_A_LINE = 'Write one object a line, as in {"age": 30, "job": "cook"}.'
 Cells = dict[str, str | None]
 
 # Numbers stay as spelled, like the cells of any other file. Bytes mark those that have decimals.
-_decoder = json.JSONDecoder(parse_int=str, parse_float=str.encode, parse_constant=str, strict=False)
+decoder = json.JSONDecoder(parse_int=str, parse_float=str.encode, parse_constant=str, strict=False)
 
 
 def read_parquet(name: str, raw: bytes) -> Sheet:
@@ -91,7 +91,7 @@ def _objects(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
             return
         line, counted = line + text.count("\n", counted, at), at
         try:
-            record, at = _decoder.raw_decode(text, at)
+            record, at = decoder.raw_decode(text, at)
         except json.JSONDecodeError as error:
             cause = (
                 f"{name}, line {line}: this is not valid JSON ({error.msg.removesuffix(' at')})."

@@ -1,0 +1,88 @@
+"""What callers are told about a run's columns. It is blurred, so as to give no row away."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from mlx_cli.coach.skill import skill
+from mlx_cli.data.features import Input
+from mlx_cli.experiments.tables import wording
+from mlx_cli.experiments.tables.predictor import Predictor
+from mlx_cli.serving import bodies
+from mlx_cli.serving.log import plain_number
+
+CROWD = 5  # A label that fewer training rows had might name a person.
+
+
+def blurred(learned: Input) -> Input:
+    """The lowest, middle and highest values are each some row's own, so they are rounded."""
+    if not learned.quantiles:
+        return learned
+    low, high = learned.quantiles[0], learned.quantiles[-1]
+    step = _step(high - low or abs(high), 3)
+    finer = _step(learned.quantiles[-2] - learned.quantiles[1] or high - low or abs(high), 10)
+    if learned.format.kind == "date":
+        step, finer = max(step, 1), max(finer, 1)
+    middle = round(learned.fill / finer) * finer
+    rough = (math.floor(low / step) * step, middle, math.ceil(high / step) * step)
+    return replace(learned, quantiles=[float(f"{each:.15g}") for each in rough])
+
+
+def schema(predictor: Predictor, answers: list[str]) -> dict[str, Any]:
+    run, recipe, target = predictor.run, predictor.recipe, predictor.recipe.target
+    taught = _fewest_rows(predictor)
+    columns = [_column(blurred(each), taught) for each in recipe.inputs]
+    tested = target is not None and run.scores.held_out
+    return {
+        "run": run.id,
+        "model": run.model,
+        "task": run.task,
+        "target": target and target.name,
+        "unit": target.format.unit if target else "",
+        "classes": target.classes if target else [],
+        "track_record": f"On held-out rows it {skill(run.scores.metrics)}." if tested else None,
+        "columns": columns,
+        "ids": recipe.ids,
+        "answers": answers,
+        "example": {each["name"]: each["typical"] for each in columns},
+        "limits": {
+            "bytes": bodies.MOST_BYTES,
+            "rows": bodies.MOST_ROWS,
+            "explained_rows": bodies.MOST_EXPLAINED,
+        },
+    }
+
+
+def _fewest_rows(predictor: Predictor) -> int:
+    """At least so many rows taught the run: each share is a count divided by their number."""
+    run, inputs = predictor.run, predictor.recipe.inputs
+    shares = {share for each in inputs for share in (*each.shares, each.missing_rate)}
+    divisor = math.lcm(*(Fraction(each).limit_denominator(10**7).denominator for each in shares))
+    mostly_tested = (run.job.options.test or 0) > 0.4
+    return divisor if mostly_tested else max(divisor, run.scores.rows)
+
+
+def _column(learned: Input, taught: int) -> dict[str, Any]:
+    about = {"name": learned.name, "kind": learned.format.kind}
+    if learned.quantiles:
+        low, typical, high = (_value(each, learned) for each in learned.quantiles)
+        return about | {"unit": learned.format.unit, "range": [low, high], "typical": typical}
+    shares = {label: share for label, share in zip(learned.labels, learned.shares) if label}
+    common = [label for label, share in shares.items() if share * taught >= CROWD - 1e-6]
+    unlisted = len(shares) - len(common)
+    return about | {"labels": common, "unlisted": unlisted, "typical": next(iter(common), None)}
+
+
+def _value(value: float, learned: Input) -> str | float:
+    """As a caller would write it."""
+    if learned.format.kind == "date":
+        return wording.amount(value, learned.format)
+    if learned.format.unit == "%":
+        return plain_number(value, is_percent=True)
+    return int(value) if value.is_integer() and abs(value) < 1e15 else value
+
+
+def _step(span: float, parts: int) -> float:
+    """The largest power of ten that cuts the span into at least so many parts."""
+    return float(10.0 ** math.floor(math.log10(span / parts))) if 1e-300 < span < 1e300 else 1.0
