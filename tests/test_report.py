@@ -272,6 +272,22 @@ def test_no_value_of_a_series_gets_out(mlx, csv):
     assert "so far" not in page.pieces
 
 
+@pytest.mark.thorough
+def test_no_rating_gets_out(mlx, csv):
+    random = np.random.default_rng(0)
+    users, items = np.divmod(random.choice(40 * 30, 700, replace=False), 30)
+    stars = 3 + (users % 2 * 2 - 1) * (items % 2 * 2 - 1) + random.integers(0, 2, 700)
+    Path("secret-home").mkdir()
+    csv(user=[f"patient{n}" for n in users], item=[f"zork{n}" for n in items], rating=stars)
+    titles = {"item": [f"zork{n}" for n in range(30)], "title": [f"Xanadu {n}" for n in range(30)]}
+    mlx(f"train recommender --data data.csv --titles {csv('secret-home/titles.csv', **titles)}")
+    page, full = report(mlx), report(mlx, "--with-rows")
+    assert not re.search("patient|zork|Xanadu|secret-home", page.source)
+    assert "--titles titles.csv" in page.text
+    assert "Xanadu" in full.text
+    assert "secret-home" not in full.text
+
+
 def test_no_picture_gets_out(mlx):
     random = np.random.default_rng(0)
     for label, size in ("cats", 30), ("dogs", 30), ("Zzyzx", 1):

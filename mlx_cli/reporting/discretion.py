@@ -22,6 +22,7 @@ _COUNTING = re.compile(
     r"|(Skipped|Found fewer than \d+ cells on) (line|row)s? \d"
     r"|Kept [\d,]+ empty row|Left out .*; --use|There is no header|This model takes one input"
     r"|In .*, the rarest labels count as one|[\w ]+ the rows of [\d,]+ |Found no value for \d"
+    r"|Read .* as the rating;"
 )
 
 
@@ -59,10 +60,14 @@ class Discretion:
         ]
         return sorted(rare, key=lambda secret: -len(secret[1]))
 
+    @cached_property
+    def _paths(self) -> list[str]:
+        paths = [self.run.origin.path or "", *typed_files(self.run).values()]
+        return [path for path in paths if len(PureWindowsPath(path).parts) > 1]
+
     def text(self, text: str) -> str:
-        for path in filter(None, (self.run.origin.path, self.run.given.get("data"))):
-            if len(PureWindowsPath(path).parts) > 1:
-                text = text.replace(path, file_name(self.run))
+        for path in self._paths:
+            text = text.replace(path, bare(path))
         for column, label in self.secrets:
             text = _without(column, label, text) if label in text else text
         return text
@@ -83,9 +88,15 @@ class Discretion:
         return self.with_rows or bool(_COUNTING.match(note))
 
 
-def file_name(run: Run) -> str:
-    """The data's name without its folders, whichever way their slashes lean."""
-    return PureWindowsPath(run.origin.path or run.job.data).name or run.origin.name
+def typed_files(run: Run) -> dict[str, str]:
+    """The options that name a file or a folder, as they were typed."""
+    knobs = [knob for knob in run.job.entry.all_knobs if re.search("PATH|FILE", knob.metavar)]
+    return {knob.name: str(run.given[knob.name]) for knob in knobs if knob.name in run.given}
+
+
+def bare(path: str) -> str:
+    """A name without its folders, whichever way their slashes lean."""
+    return PureWindowsPath(path).name or path
 
 
 def _labels(column: dict[str, Any]) -> list[str]:

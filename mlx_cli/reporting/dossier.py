@@ -12,8 +12,8 @@ from mlx_cli.reporting import evidence, provenance
 from mlx_cli.reporting.discretion import Discretion
 from mlx_cli.reporting.evidence import FEWEST, Exhibit
 
-# The kinds of input for which `evaluate` and `explain` draw only totals when given no file.
-TOTALLED = ("series",)
+# The kinds of input for which `evaluate`, and `explain`, draw only totals when given no file.
+SCORED_IN_TOTALS, EXPLAINED_IN_TOTALS = ("series", "ratings"), ("series",)
 
 
 @dataclass
@@ -32,6 +32,12 @@ class Dossier:
     @property
     def run(self) -> Run:
         return self.careful.run
+
+    @property
+    def reasons_withheld(self) -> bool:
+        """Whether the model predicts something, but is explained only by showing examples."""
+        predicts = self.target is not None or self.run.job.entry.input in SCORED_IN_TOTALS
+        return predicts and not self.reasons and self.run.status != "diverged"
 
     @property
     def warnings(self) -> list[Finding]:
@@ -60,7 +66,7 @@ def _target(run: Run) -> Target | None:
 def _add_results(dossier: Dossier, kept: dict[str, Any]) -> None:
     careful, target = dossier.careful, dossier.target
     dossier.results += evidence.of_results(careful)
-    if dossier.run.job.entry.input in TOTALLED:
+    if dossier.run.job.entry.input in SCORED_IN_TOTALS:
         from mlx_cli.reporting.abilities import evaluated
 
         dossier.results += map(Exhibit, evaluated(dossier.run))
@@ -80,7 +86,7 @@ def _add_reasons(dossier: Dossier) -> None:
         from mlx_cli.reporting.reasons import by_column  # Waking the model takes a moment.
 
         dossier.reasons, readings = by_column(careful)
-    elif kind in TOTALLED or (careful.with_rows and kind != "table"):
+    elif kind in EXPLAINED_IN_TOTALS or (careful.with_rows and kind != "table"):
         from mlx_cli.reporting.abilities import explained
 
         dossier.reasons, readings = explained(dossier.run)

@@ -108,7 +108,7 @@ def _scores(dossier: Dossier) -> Content:
 
 
 def _reasons(dossier: Dossier) -> Content:
-    if dossier.target and not dossier.reasons and dossier.run.status != "diverged":
+    if dossier.reasons_withheld:
         return tag(
             "p.aside", "Its reasons can only be shown on real examples, and this page has none."
         )

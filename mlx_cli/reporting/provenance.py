@@ -14,13 +14,13 @@ from mlx_cli.experiments.run import Run
 from mlx_cli.records import restore
 from mlx_cli.render.run import when
 from mlx_cli.render.views import Grid
-from mlx_cli.reporting.discretion import CROWD, Discretion, file_name
+from mlx_cli.reporting.discretion import CROWD, Discretion, bare, typed_files
 from mlx_cli.reporting.evidence import Exhibit
 from mlx_cli.words import count, listing, number, percent
 
 MOST_COLUMNS = 40
 _AIMS = ("Predicting", "The positive class")  # Notes that `_aim` words afresh.
-_HINTS = re.compile(r" \(--[^)]*\)|[;.] --use COLUMN [^.]*")  # Advice for whoever has mlx.
+_HINTS = re.compile(r" \(--[^)]*\)|[;.] --use[r ][^.]*")  # Advice for whoever has mlx.
 
 
 def choices(careful: Discretion, target: Target | None, kept: dict[str, Any]) -> list[str]:
@@ -115,12 +115,11 @@ def _between(column: Input, *ends: float) -> str:
 
 
 def command(run: Run) -> str:
-    """With the data's bare name, and with the seed even if that was the usual one."""
-    job = run.job
-    if "data" in job.given:
-        name = file_name(run)
-        is_namesake = run.origin.path is not None and name in job.entry.sets
-        job = replace(job, given=job.given | {"data": "./" * is_namesake + name})
+    """With files' bare names, and with the seed even if that was the usual one."""
+    job, files = run.job, {name: bare(path) for name, path in typed_files(run).items()}
+    if run.origin.path and files.get("data") in job.entry.sets:  # Not the built-in namesake.
+        files["data"] = f"./{files['data']}"
+    job = replace(job, given=job.given | files)
     return job.command("train", *["--seed", str(job.settings.seed)] * ("seed" not in job.given))
 
 

@@ -37,6 +37,7 @@ MEANINGS = {
     "mae": "How far off it is on average, whichever way. Lower is better.",
     "skill": "How much smaller its average miss is than the simple rule's.",
     "coverage": "How often the real value fell inside the range that came with the forecast.",
+    "perplexity": "It is as unsure as if picking among this many choices. Lower is better.",
     "silhouette": "How cleanly the groups stand apart. Near 0, they run together.",
     "variance_kept": "How much of what tells rows apart survives the simplifying.",
     "mean_return": "The points that it earns in an average game.",
