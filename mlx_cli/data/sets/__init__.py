@@ -27,6 +27,7 @@ SETS = {
     "furniture": BuiltIn("kind", "Chairs and tables, by width and height."),
     "flowers": BuiltIn("kind", "Three kinds of flower, by their petals."),
     "credit": BuiltIn("outcome", "Loans that were repaid, and loans that were not."),
+    "credit-later": BuiltIn("outcome", "The same bank's loans, after times have changed."),
     "xor": BuiltIn("side", "Four corners that no straight line can sort."),
     "moons": BuiltIn("moon", "Two interlocking crescents."),
     "spirals": BuiltIn("arm", "Two arms, wound around each other."),

@@ -79,6 +79,19 @@ def credit(random: Random, rows: int = 1000) -> Columns:
     }
 
 
+def credit_later(_: Random) -> Columns:
+    """Applicants are younger, some are lodgers, and high rents have made more of them default."""
+    random, rows = Random(1), 600
+    loans = credit(random, rows)
+    renting = loans["home"] == "rents"
+    lodging, squeezed = renting & (random.random_sample((2, rows)) < [[0.2], [0.5]])
+    return loans | {
+        "age": np.minimum(loans["age"], random.randint(21, 70, rows)),
+        "home": np.where(lodging, "lodges", loans["home"]),
+        "outcome": np.where(squeezed, "default", loans["outcome"]),
+    }
+
+
 def xor(random: Random, rows: int = 240) -> Columns:
     corners = random.choice([-1, 1], (2, rows))
     x1, x2 = (corners + random.normal(0, 0.35, (2, rows))).round(3)
@@ -130,7 +143,7 @@ MAKERS: dict[str, Callable[[Random], Columns]] = {
     maker.__name__.replace("_", "-"): maker
     for maker in (
         *(worked_line, worked_quad, worked_plane, curve, houses, furniture),
-        *(flowers, credit, xor, moons, spirals, claims),
+        *(flowers, credit, credit_later, xor, moons, spirals, claims),
     )
 }
 

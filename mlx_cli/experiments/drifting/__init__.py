@@ -1,1 +1,1 @@
-"""Being written."""
+"""Comparing new rows with those that a run learned from. Lesson: drift."""

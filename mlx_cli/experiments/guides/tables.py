@@ -4,7 +4,8 @@ import math
 from abc import ABC
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from mlx_cli.data.recipe import Recipe
 from mlx_cli.data.study import Study, study
 from mlx_cli.errors import Problem
 from mlx_cli.experiments import scoring
+from mlx_cli.experiments.drifting.profile import Profile, predicted, profile_of, some_of
 from mlx_cli.experiments.guide import Guide
 from mlx_cli.experiments.guides import table_views
 from mlx_cli.experiments.history import History
@@ -93,6 +95,16 @@ class TableGuide(Guide[Prepared], ABC):
         """How training went, and what this kind of model learned."""
         return []
 
+    def profile(self, fit: TableFit, final: TableFit) -> Profile:
+        return profile_of(final.material, final.once(self._usual_answers))
+
+    def _usual_answers(self, fit: TableFit) -> dict[str, np.ndarray]:
+        ready = fit.material
+        if not ready.holds_out or fit.moment.stop == "diverged":
+            return {}
+        unsaved = SimpleNamespace(model=fit.model, weights=fit.weights, recipe=ready.recipe)
+        return self.answers(cast("Predictor", unsaved), ready.xs(some_of(ready.test)))
+
     def private(self, fit: TableFit) -> dict[str, Any]:
         ready = fit.material
         return {"train": ready.train, "validation": ready.validation, "test": ready.test}
@@ -140,6 +152,12 @@ class PredictorGuide(TableGuide, ABC):
         with np.errstate(over="ignore"):
             losses = {name: values * units for name, values in scaled.measures.items()}
         return History(scaled.steps, losses)
+
+    def profile(self, fit: TableFit, final: TableFit) -> Profile:
+        """The answers are those from before any refit, since only they were for unseen rows."""
+        outputs = some_of(fit.once(on_scored_rows).outputs)
+        answers = predicted(target_of(fit), outputs) if fit.material.holds_out else {}
+        return profile_of(final.material, answers)
 
     def private(self, fit: TableFit) -> dict[str, Any]:
         """The scored rows' answers and columns, so that they can be scored again by group."""

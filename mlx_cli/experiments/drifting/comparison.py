@@ -1,0 +1,140 @@
+"""A run's training data beside a new table: what has moved, and how sure that is."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mlx_cli.data.features import Input
+from mlx_cli.data.recipe import Recipe
+from mlx_cli.data.table import Table, fold
+from mlx_cli.experiments import store, tensors
+from mlx_cli.experiments.drifting import amounts, labels, results
+from mlx_cli.experiments.drifting.change import Change, Role
+from mlx_cli.experiments.drifting.profile import Profile, Summary, predicted, summaries
+from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.tables.predictor import Predictor
+from mlx_cli.records import restore
+from mlx_models import drift
+
+CLOCKS = ("year", "yr", "date", "timestamp")  # Names of numbers that tell the time.
+WORTH_CATCHING = 0.5  # Standard deviations. With rows too few to catch this, silence means little.
+TESTS_EACH = 9  # About how many tests share a column's allowance.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    run: Run
+    recipe: Recipe
+    table: Table
+    rows_then: int
+    truth: np.ndarray  # The true answers, of those new rows that have one.
+    changes: list[Change]
+
+    @property
+    def answered(self) -> int:
+        return len(self.truth)
+
+    def of(self, role: Role) -> list[Change]:
+        return [each for each in self.changes if each.role == role]
+
+    def drifted(self, *roles: Role) -> list[Change]:
+        """The largest shift first."""
+        moved = [c for c in self.changes if c.alarms and (c.role in roles or not roles)]
+        return sorted(moved, key=lambda each: -each.size)
+
+    def judged(self, verdict: str) -> list[str]:
+        """The columns that were given this verdict."""
+        return [each.name for each in self.of("column") if each.verdict == verdict]
+
+    @property
+    def rows_needed(self) -> int | None:
+        allowance = self.changes[0].allowance / TESTS_EACH
+        return drift.rows_needed(WORTH_CATCHING, self.rows_then, allowance)
+
+    @property
+    def too_few(self) -> bool:
+        return self.rows_needed is None or self.table.rows < self.rows_needed
+
+    def report(self) -> dict[str, Any]:
+        """What scripts read."""
+        truth, score = ([c.report() for c in self.of(role)] for role in ("truth", "score"))
+        return {
+            "run": self.run.id,
+            "drifted": bool(self.drifted()),
+            "enough_rows": not self.too_few,
+            "training_rows": self.rows_then,
+            "rows": self.table.rows,
+            "rows_with_answers": self.answered,
+            "columns": {each.name: each.report() for each in self.of("column")},
+            "predictions": {each.name: each.report() for each in self.of("prediction")},
+            "target": truth[0] if truth else None,
+            "score": score[0] if score else None,
+        }
+
+
+def compare(predictor: Predictor, table: Table) -> Comparison:
+    run, recipe, profile = predictor.run, predictor.recipe, _profile(predictor)
+    changes = [_of_column(predictor, profile, each, table) for each in recipe.inputs]
+    changes += results.of_predictions(predictor, profile, table)
+    truth = np.zeros(0)
+    if recipe.target and (answers := table.columns.get(recipe.target.name)):
+        answered = np.flatnonzero(~answers.missing)
+        truth = recipe.target.truth(answers)[answered]
+        changes += results.of_answers(predictor, profile, table, answered) if len(truth) else []
+    # The more that is tested, the more chances luck has, so they all share one allowance.
+    changes = [replace(each, allowance=drift.FALSE_ALARMS / len(changes)) for each in changes]
+    return Comparison(run, recipe, table, profile.rows, truth, _allow_for_time(changes))
+
+
+def _allow_for_time(changes: list[Change]) -> list[Change]:
+    """If only the date has moved, answers that follow it are the model doing as it was taught."""
+    verdicts = {each.verdict for each in changes if each.role == "column"}
+    if "later" not in verdicts or "drifted" in verdicts:
+        return changes
+    excused = [each for each in changes if each.role == "prediction" and each.alarms]
+    if any(each.role == "score" and each.verdict == "steady" for each in changes):
+        excused += [each for each in changes if each.role == "truth" and each.alarms]  # Foreseen.
+    return [
+        replace(each, checks=[replace(each.main, name="later", shift=drift.STILL)])
+        if each in excused
+        else each
+        for each in changes
+    ]
+
+
+def _of_column(predictor: Predictor, profile: Profile, learned: Input, table: Table) -> Change:
+    column = table.columns[learned.name]
+    if not learned.quantiles:
+        return labels.compare(learned, column, profile.rows)
+    clocks = [*CLOCKS, *predictor.recipe.ids, predictor.run.given.get("split_time", "")]
+    is_clock = learned.format.kind == "date" or fold(learned.name) in map(fold, clocks)
+    return amounts.compare(learned, column, profile, is_clock)
+
+
+def _profile(predictor: Predictor) -> Profile:
+    run = predictor.run
+    try:
+        return restore(Profile, run.profile) if run.profile else _pieced_together(predictor)
+    except ValueError as error:
+        raise store.damaged(run.id, store.RECORD) from error
+
+
+def _pieced_together(predictor: Predictor) -> Profile:
+    """A run without a profile still has its recipe and its scores, and perhaps its rows."""
+    run, target, scores = predictor.run, predictor.recipe.target, predictor.run.scores
+    kept = tensors.private(run) if store.ROWS in run.checksums else {}
+    rows = len(kept["train"]) if kept else _rows_learned_from(run)
+    if target is None:
+        return Profile(rows)
+    answers = summaries(predicted(target, kept["outputs"])) if kept and scores.held_out else {}
+    counts = {label: round(share * rows) for label, share in zip(target.classes, target.shares)}
+    return Profile(rows, {}, answers, Summary(rows, counts, target.mean, target.scale))
+
+
+def _rows_learned_from(run: Run) -> int:
+    """Roughly, from how many were held out. It errs low, as that raises no false alarm."""
+    if not run.scores.held_out:
+        return run.scores.rows
+    held_out = run.given.get("test") or 0.2
+    return max(2, int(0.85 * run.scores.rows * (1 - held_out) / held_out))

@@ -1,0 +1,39 @@
+"""`mlx drift`, from a stored run and a file's name to pictures and words."""
+
+import numpy as np
+
+from mlx_cli.coach import drift as coach
+from mlx_cli.errors import Problem
+from mlx_cli.experiments.abilities import Request, Telling
+from mlx_cli.experiments.drifting.comparison import Comparison, compare
+from mlx_cli.experiments.tables.predictor import Predictor, are_pairs
+from mlx_cli.experiments.trained import Trained
+from mlx_cli.render import drift as pictures
+from mlx_cli.words import count
+
+
+def drift(trained: Trained, request: Request) -> Telling:
+    predictor, [file] = Predictor(**vars(trained)), request.words
+    if are_pairs([file]):
+        raise Problem(f"There is no file called '{file}'.", "Drift shows in a file of many rows.")
+    with_target = None if predictor.recipe.target else False
+    table = predictor.read([file], with_target, **request.reading)
+    with np.errstate(all="ignore"):  # New values can be wild enough to overflow.
+        seen = compare(predictor, table)
+    title = (
+        f"Run {seen.run.id}: {seen.run.model}. Then: {count(seen.rows_then, 'training row')} of "
+        f"{seen.run.origin.name}. Now: {count(seen.table.rows, 'row')} of {seen.table.name}."
+    )
+    found = coach.findings(seen, file, request.reading)
+    return Telling(title, pictures.all_of(seen), seen.report(), found, _notes(seen))
+
+
+def _notes(seen: Comparison) -> list[str]:
+    run, table, notes = seen.run, seen.table, list(seen.table.notes)
+    if table.digest == run.origin.digest and (table.digest or table.name == run.origin.name):
+        notes.append(f"Run {run.id} learned from these very rows, so expect no drift.")
+    if not seen.of("prediction"):
+        notes.append(f"Run {run.id} has no held-out predictions to compare the new ones with.")
+    if 0 < seen.answered < table.rows:
+        notes.append(f"The score rests on the {count(seen.answered, 'row')} with a true answer.")
+    return notes
