@@ -1,9 +1,9 @@
-"""Time `train diffusion`, judge what it draws, and print a Markdown table.
+"""Judge what `train diffusion` draws, and print a Markdown table.
 
     python benchmarks/diffusion.py [--data NAME|PATH] [--effort E] [--repeats N]
 
 Each repeat uses the next seed. The run's own judge is nearest neighbours; a `cnn` that is trained
-on the same real pictures gives a second opinion. The first row includes compiling.
+on the same real pictures gives a second opinion.
 """
 
 import argparse
@@ -23,9 +23,6 @@ from mlx_models import denoising
 
 COLUMNS = [
     "seed",
-    "time",
-    "CPU time",
-    "peak memory",
     "loss (baseline)",
     "recognised by `knn` (real)",
     "by `cnn` (real)",
@@ -36,12 +33,9 @@ COLUMNS = [
 
 
 def train(asked, seed):
-    """The whole command: its report, and its costs as cells."""
     options = ["--data", asked.data, "--effort", asked.effort, "--seed", str(seed), "--json"]
     command = [sys.executable, "-m", "mlx_cli", "train", "diffusion", *options]
-    seconds, cpu, memory, output = timed(command)
-    costs = [f"{seconds:.1f} s", f"{cpu:.1f} s", f"{memory:,.0f} MB"]
-    return json.loads(output), costs
+    return json.loads(timed(command)[-1])
 
 
 def second_opinion(asked, seed, report):
@@ -59,11 +53,10 @@ def second_opinion(asked, seed, report):
     return f"{np.mean(said == labels):.1%} ({cnn.scores.metrics['accuracy']:.1%})"
 
 
-def row(asked, seed, report, costs):
+def row(asked, seed, report):
     drawn = report["samples"]
     return [
         str(seed),
-        *costs,
         f"{report['metrics']['loss']:.4f} ({report['baseline']['loss']:.4f})",
         f"{drawn['recognised']:.1%} ({drawn['recognised_if_real']:.1%})",
         second_opinion(asked, seed, report),
@@ -82,7 +75,7 @@ def main():
     with tempfile.TemporaryDirectory() as home:
         os.environ["MLX_HOME"] = home
         runs = [train(asked, seed) for seed in range(asked.repeats)]
-        rows = [row(asked, seed, *run) for seed, run in enumerate(runs)]
+        rows = [row(asked, seed, run) for seed, run in enumerate(runs)]
     for cells in [COLUMNS, ["---"] * len(COLUMNS), *rows]:
         print("|", " | ".join(cells), "|")
 

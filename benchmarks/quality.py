@@ -6,29 +6,23 @@ python benchmarks/quality.py --mlx PATH FILE:TARGET...
 import argparse
 import json
 import os
-import subprocess
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from peers import tables
-from safetensors.numpy import load_file
+from timing import timed
 
 
 def trial(mlx, file, target, seed):
-    start = time.perf_counter()
     command = [mlx, "compare", "--data", file, "--target", target, "--seed", str(seed), "--json"]
-    report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    seconds = time.perf_counter() - start
+    seconds, *_, output = timed(command)
+    report = json.loads(output)
     folder = Path(os.environ["MLX_HOME"], "runs", report["run"])
-    split, recipe = (
-        load_file(folder / "rows.safetensors"),
-        json.loads((folder / "run.json").read_text())["recipe"],
-    )
-    train, test = np.append(split["train"], split["validation"]), split["test"]
+    recipe = json.loads((folder / "run.json").read_text())["recipe"]
+    train, test = tables.split(report["run"])
     table = pd.read_csv(file, sep=None, engine="python")
     used = [each["name"] for each in recipe["inputs"]]
     xs, ys = tables.inputs(table, [name for name in table if name not in used]), table[target]

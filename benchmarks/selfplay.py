@@ -1,8 +1,7 @@
-"""Score and time `mlx train selfplay`, and print a Markdown table.
+"""Score `mlx train selfplay`, and print a Markdown table.
 
     python benchmarks/selfplay.py [--seeds N] [--mlx PATH] [tic-tac-toe] [connect-four] [long]
 
-A time is the whole command's. The first seed of each game starts with an empty compile cache.
 Results are won, drawn and lost, of 200 games against an examiner that breaks ties at random.
 """
 
@@ -21,7 +20,7 @@ ROWS = {
     "connect-four": ["--game", "connect-four"],
     "long": ["--game", "connect-four", "--effort", "long"],
 }
-HEADER = ("job", "seed", "trained", "untrained", "no search", "every game", "time", "peak memory")
+HEADER = ("job", "seed", "trained", "untrained", "no search", "every game")
 
 
 def tally(measures, games):
@@ -29,13 +28,13 @@ def tally(measures, games):
 
 
 def row(name, seed, mlx):
-    seconds, _, memory, _ = timed([mlx, "train", "selfplay", *ROWS[name], "--seed", str(seed)])
+    timed([mlx, "train", "selfplay", *ROWS[name], "--seed", str(seed)])
     run = store.load("last")
     players = (run.scores.metrics, run.scores.baseline, run.details["without_search"])
     every = run.details.get("every_game")
     cells = [name, str(seed), *(tally(each, run.scores.rows) for each in players)]
     cells += ["loses {lost} of {games}".format(**every) if every else ""]
-    print("|", " | ".join([*cells, f"{seconds:.1f} s", f"{memory:,.0f} MB"]), "|", flush=True)
+    print("|", " | ".join(cells), "|", flush=True)
 
 
 def main():

@@ -1,146 +1,112 @@
-"""Time whole commands beside their peers, and print a Markdown table.
+"""Time every model and command beside its peers, and print the Markdown tables of docs/speed.md.
 
-    python benchmarks/speed.py --mlx PATH [--titanic FILE] [WORD]
+    python benchmarks/speed.py --mlx PATH --data FOLDER --fashion FOLDER [PATTERN]...
 
-Run it with the `bench` extra installed. PATH is the `mlx` of an environment without that extra,
-since LightGBM spends a second importing scikit-learn wherever it finds it. WORD picks some rows.
+A pattern is a regular expression, looked for in `GROUP: TITLE` (--list shows them). Each result
+is added to the results file as it comes, and a row that is there already is not timed again, so a
+pass can be stopped and continued. Give --mlx an environment without scikit-learn, since LightGBM
+spends a second importing that wherever it finds it.
 """
 
 import argparse
-import os
-import shlex
-import statistics
-import subprocess
+import json
+import re
+import shutil
 import sys
 import tempfile
 import time
+from contextlib import chdir, suppress
 from pathlib import Path
 
-PEERS = Path(__file__).resolve().parent / "peers"
-# Each of these prints the seconds that one part took, and that is what is compared.
-READ = """
-import time; from mlx_cli.data import reading, source
-start = time.perf_counter(); reading.read(source.Source("million.csv", "y"))
-print("part", time.perf_counter() - start)
-"""
-PANDAS = """
-import time, pandas
-start = time.perf_counter(); pandas.read_csv("million.csv")
-print("part", time.perf_counter() - start)
-"""
-BOOST = """
-import time, mlx_cli, lightgbm; from mlx_cli.experiments import experiment, job
-asked = job.Job.of("boost", data="boost.csv", target="y")
-material = asked.entry.load_guide().load(asked)
-start = time.perf_counter(); experiment.Experiment(asked, material).run()
-print("part", time.perf_counter() - start)
-"""
-LIGHTGBM = """
-import time, lightgbm, polars
-table = polars.read_csv("boost.csv").head(160_000)
-xs, ys = table.drop("y").to_numpy(), table["y"].to_numpy()
-start = time.perf_counter()
-lightgbm.train({"objective": "binary", "verbose": -1}, lightgbm.Dataset(xs, ys))
-print("part", time.perf_counter() - start)
-"""
-MAKE = """
-import sys; from pathlib import Path; sys.path.insert(0, sys.argv[1]); import inputs
-inputs.table(Path("million.csv"), 1_000_000, categories=4)
-inputs.table(Path("amounts.csv"), 1_000_000, categories=4, classes=False)
-inputs.table(Path("boost.csv"), 200_000, categories=0)
-"""
+from timing import Failed, markdown, server, shell, terminal
+from timing.groups import GROUPS
+from timing.place import Place
+
+WAYS = {
+    "shell": shell.measure,
+    "paint": terminal.paint,
+    "lab": terminal.lab,
+    "keys": terminal.keys,
+    "http": server.measure,
+}
 
 
-def jobs(mlx, titanic):
-    """Each is a name, our command, the peer's name, its command, and the ratio to reach."""
+def options():
+    def path(text):
+        return Path(text).absolute()
 
-    def ours(line):
-        return [str(mlx), *shlex.split(line)]
-
-    def code(text, python=None):
-        return [python or str(mlx.with_name("python")), "-c", text]
-
-    def peer(script, *words):
-        return [sys.executable, str(PEERS / script), *map(str, words)]
-
-    line = "train line --alpha 0.01"
-    yield line, ours(line), "scikit-learn", peer("line.py"), 0.65
-    for quick in ("--help", "lessons hill-walking", "runs"):
-        yield quick, ours(quick), "importing Click and Rich", code("import click, rich.console"), 2
-    yield (
-        "sweep line, 1,000 alphas",
-        ours("sweep line --alpha 0.0001..0.1:1000"),
-        "one run",
-        ours(line),
-        2,
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    question = "Why does my model ace the practice data and flop on new data?"
-    yield "ask", ours(f"ask '{question}'"), "sentence-transformers", peer("ask.py", question), 0.2
-    if titanic:
-        command = ours(f"train logistic --data {shlex.quote(str(titanic))} --target Survived")
-        script = peer("tables.py", "linear", titanic, "Survived", "PassengerId", "Name")
-        yield "train logistic, Titanic", command, "pandas and scikit-learn", script, 1
-    yield (
-        "large: reading and typing alone",
-        code(READ),
-        "pandas.read_csv",
-        code(PANDAS, sys.executable),
-        2,
-    )
-    yield "large: boost, the fit alone", code(BOOST), "LightGBM", code(LIGHTGBM), 1.2
-    for model, file, rival in (
-        ("plane", "amounts.csv", "linear"),
-        ("logistic", "million.csv", "linear"),
-        ("boost", "million.csv", "lightgbm"),
-    ):
-        command = ours(f"train {model} --data {file} --target y")
-        name = "pandas and " + {"linear": "scikit-learn", "lightgbm": "LightGBM"}[rival]
-        yield f"large: train {model}", command, name, peer("tables.py", rival, file, "y"), None
+    add = parser.add_argument
+    add("patterns", nargs="*", metavar="PATTERN")
+    add("--mlx", default="mlx", help="the mlx to time (the one on PATH)")
+    add("--peer-python", type=path, default=sys.executable, help="a Python with the bench extra")
+    add("--data", type=path, help="holds titanic.csv, tinyshakespeare.txt, movielens/ratings.csv")
+    add("--fashion", type=path, help="holds Fashion-MNIST's four gzipped IDX files")
+    add("--results", type=path, default="speed.jsonl", help="the results file (%(default)s)")
+    add("--seconds", type=float, default=3, help="to spend on a row's repeats (%(default)s)")
+    add("--long", type=float, default=9, help="a first run this long is the only one, unless the"
+        " row has a target (%(default)s)")  # fmt: skip
+    add("--again", action="store_true", help="time rows afresh, but not their slow peers")
+    add("--list", action="store_true", help="only name the rows, with the seconds that each took")
+    add("--tables", action="store_true", help="only print the tables")
+    return parser.parse_args()
 
 
-def once(command):
-    """Seconds, and peak memory in MB."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    output = process.stdout.read().decode()
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        sys.exit(f"{shlex.join(command)} failed:\n{output}")
-    return float(output.split()[1]) if output.startswith(
-        "part"
-    ) else seconds, usage.ru_maxrss / 1024
+def chosen(patterns):
+    rows = {f"{group}: {row.title}": row for group, rows in GROUPS.items() for row in rows}
+    return {key: row for key, row in rows.items() if re.search("|".join(patterns), key)}
 
 
-def row(name, ours, peer_name, peer, target):
-    os.environ["MLX_HOME"] = tempfile.mkdtemp(dir=".")  # So that the first run has to compile.
-    if name == "runs":
-        for _ in range(20):
-            once([ours[0], "train", "line"])
-    first, _ = once(ours)[0], once(peer)
-    pairs = [(once(ours), once(peer)) for _ in range(3 if first > 3 else 15 if first < 1.5 else 7)]
-    (mine, memory), (theirs, _) = (map(statistics.median, zip(*side)) for side in zip(*pairs))
-    aim = "" if target is None else f"{target}, {'met' if mine <= target * theirs else 'missed'}"
-    cells = [f"{mine:.3g} s", f"{first:.3g} s", f"{memory:,.0f} MB", f"{peer_name}: {theirs:.3g} s"]
-    print("|", " | ".join([name, *cells, f"{mine / theirs:.2f}", aim]), "|", flush=True)
+def load(file):
+    """The newest result of each row."""
+    results = map(json.loads, file.read_text().splitlines() if file.exists() else [])
+    return {each["row"]: each for each in results}
+
+
+def attempt(place, row, asked, results):
+    if absent := place.lacks(row):
+        return {"trouble": f"skipped, for want of {' and '.join(absent)}"}
+    peers = [peer for result in results.values() for peer in result.get("peers", [])]
+    try:
+        place.prepare(row)
+        known = {peer["line"]: peer for peer in peers if peer.get("slow")}
+        return WAYS[row.through](place, row, asked, known)
+    except (Failed, OSError, ValueError, LookupError) as error:
+        return {"trouble": f"failed. {error}"}
+
+
+def time_rows(rows, asked, results):
+    mlx = Path(shutil.which(asked.mlx) or sys.exit(f"There is no program {asked.mlx}.")).resolve()
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        place = Place(mlx, asked.peer_python, {"data": asked.data, "fashion": asked.fashion})
+        for key, row in rows.items():
+            start = time.perf_counter()
+            found = attempt(place, row, asked, results)
+            results[key] = found | {"row": key, "spent": time.perf_counter() - start}
+            with asked.results.open("a") as file:
+                print(json.dumps(results[key]), file=file)
+            told = found.get("trouble") or markdown.summary(row, found)
+            print(f"{key}: {told}", file=sys.stderr, flush=True)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mlx", type=lambda path: Path(path).absolute(), required=True)
-    parser.add_argument("--titanic", type=lambda path: Path(path).absolute())
-    parser.add_argument("word", nargs="?", default="")
-    asked = parser.parse_args()
-    chosen = [job for job in jobs(asked.mlx, asked.titanic) if asked.word in job[0]]
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        if any(job[0].startswith("large") for job in chosen):
-            once([sys.executable, "-c", MAKE, str(PEERS.parent)])
-        print(
-            "| job | mlx | first run | peak memory | peer | ratio | target |\n" + "|---" * 7 + "|"
-        )
-        for job in chosen:
-            row(*job)
+    asked = options()
+    rows, results = chosen(asked.patterns), load(asked.results)
+    if asked.list:
+        for key in rows:
+            print(key, f"({results[key]['spent']:.0f} s)" if key in results else "")
+        return
+    done = [] if asked.again else [key for key, each in results.items() if "trouble" not in each]
+    if not asked.tables:
+        with suppress(KeyboardInterrupt):
+            time_rows({key: row for key, row in rows.items() if key not in done}, asked, results)
+    groups = {}
+    for key, row in rows.items():
+        result = results.get(key, {"trouble": "not timed yet"})
+        groups.setdefault(key.partition(":")[0], []).append((row, result))
+    print(markdown.page(groups))
 
 
 if __name__ == "__main__":

@@ -11,11 +11,11 @@ import argparse
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from itertools import permutations
+
+from timing import timed
 
 from mlx_cli.experiments.texts import meanings
 from mlx_models import likeness
@@ -80,21 +80,14 @@ def synonyms(words, map):
 
 
 def train(row, text, seed):
-    """Seconds, CPU seconds, peak memory in MB, and the held-out score."""
+    """The held-out score."""
     data = [] if row == "lessons" else ["--data", text, "--effort", row]
     command = [sys.executable, "-m", "mlx_cli", "train", "word2vec", *data, "--seed", str(seed)]
-    start = time.perf_counter()
-    process = subprocess.Popen([*command, "--json"], stdout=subprocess.PIPE)
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{row} failed.")
-    costs = time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-    return *costs, json.loads(output)["metrics"]["neighbours_spotted"]
+    return json.loads(timed([*command, "--json"])[-1])["metrics"]["neighbours_spotted"]
 
 
 def once(row, text, seed):
-    trained = () if row == "tutor" else train(row, text, seed)
+    trained = () if row == "tutor" else [train(row, text, seed)]
     found = meanings.of("last" if trained else None)
     words = {word: number for number, word in enumerate(found.words)}
     return *analogies(words, found.map), synonyms(words, found.map), *trained
@@ -106,9 +99,9 @@ def main():
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("rows", nargs="*", default=ROWS)
     asked = parser.parse_args()
-    print("| map | analogies | within five | synonyms | time | CPU time | memory | held out |")
-    print("|---" * 8 + "|")
-    shapes = ["{:.0%}"] * 3 + ["{:.1f} s"] * 2 + ["{:,.0f} MB", "{:.1%}"]
+    print("| map | analogies | within five | synonyms | held out |")
+    print("|---" * 5 + "|")
+    shapes = ["{:.0%}"] * 3 + ["{:.1%}"]
     with tempfile.TemporaryDirectory() as home:
         os.environ["MLX_HOME"] = home
         for row in asked.rows:

@@ -1,6 +1,6 @@
 """mlx's own transformer and recipe, in PyTorch: python gpt.py TOKENS.npz
 
-benchmarks/language.py writes the file, with the text already cut into byte pairs and the sizes
+timing/parts.py writes the file, with the text already cut into byte pairs and the sizes
 that mlx chose. So this peer is spared the tokeniser, the validation exams and the sample.
 """
 
