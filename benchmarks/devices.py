@@ -2,7 +2,7 @@
 
     python benchmarks/devices.py gpu [ROWS]
 
-With ROWS, the models learn a made-up table of that length instead of their own small sets.
+With ROWS, the table models learn a made-up table of that length instead of their own small sets.
 Each time is for the second of two whole commands, so compiled code is already in the cache.
 """
 
@@ -17,7 +17,7 @@ from pathlib import Path
 import inputs
 
 from mlx_cli.data.options import CLASSES
-from mlx_cli.experiments.catalogue import CATALOGUE
+from mlx_cli.experiments.catalogue import LAB
 
 
 def timed(words):
@@ -36,16 +36,15 @@ def timed(words):
 
 
 def main(accelerator, rows=None):
-    jobs = [[name] for name, entry in CATALOGUE.items() if entry.runs_on != "cpu only"]
+    jobs = [[name] for name, entry in LAB.items() if entry.runs_on != "cpu only"]
     if rows:
-        jobs = [job for job in jobs if not CATALOGUE[job[0]].needs.one_input]
+        jobs = [job for job in jobs if LAB[job[0]].input == "table"]
+        jobs = [job for job in jobs if not LAB[job[0]].needs.one_input]
         for classes in (True, False):
             inputs.table(Path(f"{classes}.csv"), int(rows), categories=4, classes=classes)
     print(f"| model | cpu | score | {accelerator} | score |\n" + "|---" * 5 + "|")
     for job in jobs:
-        data = (
-            ["--data", f"{CLASSES in CATALOGUE[job[0]].tasks}.csv", "--target", "y"] if rows else []
-        )
+        data = ["--data", f"{CLASSES in LAB[job[0]].tasks}.csv", "--target", "y"] if rows else []
         cells = [timed(["train", *job, *data, "--device", each]) for each in ("cpu", accelerator)]
         print("|", " | ".join([" ".join(job), *cells[0], *cells[1]]), "|", flush=True)
 

@@ -67,6 +67,14 @@ class Model(Protocol[Material, State]):
         """What has been learned so far. It can be asked after any advance."""
 
 
+@runtime_checkable
+class Labours(Protocol):
+    """Its training is mostly matrix products, and may be heavy enough to want an accelerator."""
+
+    def products(self, data: Any) -> float:
+        """Roughly how many multiplications its forward passes will take, in all."""
+
+
 class Predicts(Protocol):
     def predict(
         self, weights: Weights, xs: Float[np.ndarray, "rows inputs"]

@@ -42,5 +42,4 @@ class Convolution(nnx.Module):
     ) -> Float[Array, "filters down across pictures"]:
         under = patches(maps, self.kernel.shape[0], self.stride)
         filters = self.kernel[...].reshape(len(under), -1).T
-        sums = (filters @ under.reshape(len(under), -1)).reshape(-1, *under.shape[1:])
-        return sums + self.bias[:, None, None, None]
+        return jnp.tensordot(filters, under, axes=1) + self.bias[:, None, None, None]

@@ -65,6 +65,11 @@ class Diffusion(Walks):
         share = np.clip(round(pictures / USUAL_PICTURES, 1), *REVS_SHARE)
         return Knobs(ALPHAS[self.optimizer], round(EFFORTS[self.effort].revs * share))
 
+    def products(self, data: Data) -> float:
+        (pictures, pixels), (width, blocks, _) = data.train.xs.shape, EFFORTS[self.effort]
+        weights = 3 * pixels * width + 2 * blocks * width**2
+        return float(weights * self.batch * (self.revs or self.usual(pictures).revs))
+
     def finish(self, state: Walk, data: Data) -> Weights:
         return weights_of(state.theta)
 

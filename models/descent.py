@@ -16,6 +16,7 @@ from jaxtyping import Array, PyTree
 
 from mlx_models import penalties
 from mlx_models.optimizers import Optimizer, plain
+from mlx_models.spreading import ROWS, WALKERS, joined, split
 
 WALKING, FINISHED, CONVERGED, DIVERGED = range(4)
 LEG = 1024  # The most steps in one compiled call, which cannot be interrupted.
@@ -64,12 +65,13 @@ class Descent:
     summed: bool = False  # Add up the rows' losses, rather than take their mean.
     penalised: bool = False
     noisy: bool = False  # The target takes a random key too, for dropout.
-    looped: bool = False  # Compile one step, not the walk: a CPU runs convolutions faster so.
+    looped: bool = False  # On a CPU compile one step, not the walk: big steps run faster so.
     watch: Callable[[PyTree, PyTree], Array] | None = None  # (theta, slope) -> numbers to record
     watched: tuple[str, ...] = ()  # Their names.
 
     def height(self, theta: PyTree, rows: Rows, *key: Array) -> Array:
         """The loss over these rows: how high on the hill theta stands."""
+        rows = split(rows, ROWS)
         total = jnp.sum(self.loss(self.target(theta, rows.xs, *key), rows.ys) * rows.counts)
         return total if self.summed else total / jnp.sum(rows.counts)
 
@@ -117,6 +119,12 @@ def walk(
 
     `batches[i]` lists the rows that step i may look at; without it, each step sees every row.
     """
+    return joined(_leg(descent, walker, knobs, batches, rows, steps))
+
+
+def _leg(
+    descent: Descent, walker: Walker, knobs: Knobs, batches: Array | None, rows: Rows, steps: Any
+) -> tuple[Walker, Array]:
     blank = jnp.full(2 + len(descent.watched), jnp.nan, rows.counts.dtype)
 
     def revise(i: Array, carry: tuple[Walker, Array]) -> tuple[Walker, Array]:
@@ -129,13 +137,14 @@ def walk(
         )
         return walker, jax.lax.dynamic_update_index_in_dim(trail, note, i, axis=0)
 
-    return jax.lax.fori_loop(0, steps, revise, (walker, jnp.broadcast_to(blank, (LEG, len(blank)))))
+    trail = jnp.broadcast_to(blank, (LEG, len(blank)))
+    return jax.lax.fori_loop(0, steps, revise, (walker, trail))
 
 
 @partial(jax.jit, static_argnums=0)
 def one_step(descent: Descent, walker: Walker, knobs: Knobs, seen: Rows) -> tuple[Walker, Array]:
     """One revision, for a walk whose loop is left to Python."""
-    return descent.revise(walker, seen, knobs)
+    return joined(descent.revise(walker, seen, knobs))
 
 
 @partial(jax.jit, static_argnums=0)
@@ -143,4 +152,5 @@ def walk_together(
     descent: Descent, party: Walker, knobs: Knobs, batches: Array | None, rows: Rows, steps: Any
 ) -> Walker:
     """The same walk for a whole party at once, each walker with their own knobs and batches."""
-    return jax.vmap(lambda *own: walk(descent, *own, rows, steps)[0])(party, knobs, batches)
+    own = split((party, knobs, batches), WALKERS)
+    return joined(jax.vmap(lambda *each: _leg(descent, *each, rows, steps)[0])(*own))

@@ -47,6 +47,7 @@ def neighbours(weights: Weights, xs: Num[np.ndarray, "rows ..."]) -> Iterator[np
     squares[len(kept) :] = np.inf  # Padding is nobody's neighbour.
     library = jax.device_put((rows, squares))
     block = int(np.clip(PAIRS // len(rows) // 32 * 32, 32, 1024))
+    block = 32 if len(xs) <= 32 else block  # A few rows should not pay for a thousand.
     for start in range(0, len(xs), block):
         queries = xs[start : start + block]
         padded = np.pad(queries, [(0, block - len(queries)), (0, 0)])

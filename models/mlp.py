@@ -89,9 +89,7 @@ class MLP:
     exams: ClassVar[int] = 100  # How often, in the whole walk, the validation rows are asked.
 
     def init(self, data: Data, seed: int) -> Watched:
-        rows, inputs = data.train.xs.shape
-        hidden = self.layers or self._usual_layers(rows)
-        target = Target((inputs, *hidden, data.classes or 1), self.activation, self.dropout)
+        target = self._target(data)
         descent = Descent(
             target,
             cross_entropy if data.classes else _squared_error,
@@ -99,9 +97,9 @@ class MLP:
             penalised=bool(self.l1 or self.l2),
             noisy=bool(self.dropout),
             watch=_gradient_sizes,
-            watched=tuple(f"gradient {depth}" for depth in range(1, len(hidden) + 2)),
+            watched=tuple(f"gradient {depth}" for depth in range(1, len(target.sizes))),
         )
-        batch, knobs = self._plan(rows, target)
+        batch, knobs = self._plan(len(data.train.xs), target)
         walk = set_out(descent, self._start(target, seed), data.train, knobs, batch, seed)
         patience = max(knobs.revs // 2, 1) if self.early_stopping else None
         return watch(walk, data, max(knobs.revs // self.exams, 1), patience)
@@ -112,6 +110,12 @@ class MLP:
     def finish(self, state: Watched, data: Data) -> Weights:
         return named(state.theta)
 
+    def products(self, data: Data) -> float:
+        rows, target = len(data.train.xs), self._target(data)
+        batch, knobs = self._plan(rows, target)
+        weights = sum(ins * outs for ins, outs in pairwise(target.sizes))
+        return float(weights * min(batch or rows, rows) * knobs.revs)
+
     def predict(
         self, weights: Weights, xs: Float[np.ndarray, "rows inputs"]
     ) -> Float[np.ndarray, " rows"]:
@@ -121,6 +125,11 @@ class MLP:
         self, weights: Weights, xs: Float[np.ndarray, "rows inputs"]
     ) -> Float[np.ndarray, "rows classes"]:
         return softmax(self._outputs(weights, xs))
+
+    def _target(self, data: Data) -> Target:
+        rows, inputs = data.train.xs.shape
+        hidden = self.layers or self._usual_layers(rows)
+        return Target((inputs, *hidden, data.classes or 1), self.activation, self.dropout)
 
     def _usual_layers(self, rows: int) -> tuple[int, ...]:
         return (128, 64) if rows > MANY_ROWS else (64, 64)

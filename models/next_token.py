@@ -69,6 +69,11 @@ class Guesser(ABC):
     def finish(self, state: Watched, data: Tokens) -> Weights:
         return packed(state.walk.descent.target, state.theta)
 
+    def products(self, data: Tokens) -> float:
+        shape, plan = self.planned(data)
+        weights = shape.depth * shape.numbers()[0] + shape.width * shape.vocabulary
+        return float(weights * shape.context * plan.batch * plan.revs)
+
     def reader(self, weights: Weights) -> Network:
         theta = {name: weights[name] for name in weights if name != "sizes"}
         return Network(self.shaped(*weights["sizes"].tolist()), jax.device_put(theta))

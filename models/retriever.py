@@ -88,6 +88,10 @@ class Retriever:
         learned = {name: np.nan_to_num(each) for name, each in state.learning.weights.items()}
         return rounding.rounded(learned) | dict(data.words)
 
+    def products(self, data: Pairs) -> float:
+        weights = sum(each.size for each in data.pretrained.values())
+        return float(weights * self.epochs * sum(map(len, data.texts)))
+
     def _pruned(self, data: Pairs, sample: np.ndarray) -> dict[str, Any]:
         weights, rows = dict(data.pretrained), _rows(data, sample)
         for layer, fired in enumerate(jax.jit(lambda w, r: Encoder(w)(r)[1])(weights, rows)):

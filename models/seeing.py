@@ -90,6 +90,12 @@ class CNN:
     def finish(self, state: Schooling, data: Data) -> Weights:
         return weights_of(state.walk.theta)
 
+    def products(self, data: Data) -> float:
+        design = self.design(data)
+        layers = (x.size**2 * x.channels * x.filters * x.height * x.width for x in design.layers)
+        each = sum(layers) + design.features * design.hidden
+        return float(each * math.prod(self.plan(len(data.train.xs), design)))
+
     def probabilities(
         self, weights: Weights, xs: UInt8[np.ndarray, "pictures y x channels"]
     ) -> Float[np.ndarray, "pictures classes"]:

@@ -14,6 +14,7 @@ from jaxtyping import Array, PyTree
 
 from mlx_models.contract import FIXED, Data, Examples, Report, Stop
 from mlx_models.descent import Descent, Rows
+from mlx_models.spreading import sent
 from mlx_models.walking import Walk, carry_on, real_type
 
 PAGE = 512  # Rows marked at one time. With one size, the marking is compiled once.
@@ -98,7 +99,7 @@ def _losses(steps: np.ndarray, marks: list[Mark]) -> dict[str, np.ndarray]:
 
 
 def _examine(walk: Walk, papers: tuple[list[Rows], list[Rows]]) -> Mark:
-    theta = jax.device_put(walk.walker.theta)
+    theta = sent(walk.walker.theta)
 
     def loss(pages: list[Rows]) -> float:
         marked = jax.device_get([_mark(walk.descent, theta, page) for page in pages])
@@ -121,4 +122,4 @@ def _pages(examples: Examples | None, most: int, page: int) -> list[Rows]:
     chosen = np.resize(np.arange(size) * len(examples.xs) // size, size + -size % page)
     counts = (np.arange(len(chosen)) < size).astype(real_type(examples.xs))
     pages = zip(chosen.reshape(-1, page), counts.reshape(-1, page))
-    return [jax.device_put(Rows(examples.xs[at], examples.ys[at], real)) for at, real in pages]
+    return [sent(Rows(examples.xs[at], examples.ys[at], real)) for at, real in pages]

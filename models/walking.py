@@ -26,6 +26,7 @@ from mlx_models.descent import (
     walk,
     walk_together,
 )
+from mlx_models.spreading import on_cpu, sent
 
 STOPS: tuple[Stop | None, ...] = (None, "finished", "converged", "diverged")  # By `status`.
 ROOM = 2**25  # Numbers that a party of walkers may hold at once.
@@ -66,8 +67,8 @@ def set_out(
     real = real_type(examples.xs)
     batch = batch if batch < size else 0
     rows = Rows(*examples, np.ones(size, real))
-    # A looped walk is handed a batch at a time, so its rows can stay where they are.
-    rows = rows if descent.looped and batch else jax.device_put(Rows(*map(pad, rows)))
+    # A looped walk is handed a batch at a time. Any other keeps all its rows on the device.
+    rows = rows if _is_looped(descent) and batch else sent(Rows(*map(pad, rows)))
     theta = jax.tree.map(lambda part: np.asarray(part, real), theta)
     shapes = jax.eval_shape(descent.optimizer(1.0).init, theta)
     memory = jax.tree.map(lambda like: np.zeros(like.shape, like.dtype), shapes)
@@ -91,10 +92,12 @@ def carry_on(state: Walk, steps: int) -> tuple[Walk, Report]:
     """Walk one more leg."""
     first, steps = int(state.walker.rev), min(steps, _longest_leg(state))
     batches = _batches(state, int(state.walker.seed), first, steps) if state.batch else None
-    leg = _step_by_step if state.descent.looped else walk
-    walker, trail = jax.device_get(
-        leg(state.descent, state.walker, state.knobs, batches, state.rows, np.int32(steps))
-    )
+    leg = _step_by_step if _is_looped(state.descent) else walk
+    walker, knobs = sent((state.walker, state.knobs))
+    walker, trail = leg(state.descent, walker, knobs, batches, state.rows, np.int32(steps))
+    # Only the news comes back. The weights stay on the device for the next leg.
+    trail, news = jax.device_get((trail, walker[2:]))
+    walker = Walker(walker.theta, walker.memory, *news)
     state = replace(state, walker=walker)
     noted = int(walker.rev) - first + (state.stop is not None)  # The last place is noted too.
     measures = dict(zip(("loss", "steepness", *state.descent.watched), trail[:noted].T))
@@ -116,12 +119,15 @@ def _step_by_step(
 ) -> tuple[Walker, np.ndarray]:
     """As `walk`. JAX queues each step and returns at once, so the device is never kept waiting."""
     notes, left = [], int(knobs.revs) - int(walker.rev) + 1
-    walker, knobs = jax.device_put((walker, knobs))
     for i in range(min(steps, left)):
         seen = rows if batches is None else Rows(*(column[batches[i]] for column in rows))
         walker, note = one_step(descent, walker, knobs, seen)
         notes.append(note)
     return walker, np.stack(jax.device_get(notes))
+
+
+def _is_looped(descent: Descent) -> bool:
+    return descent.looped and on_cpu()
 
 
 def _longest_leg(state: Walk) -> int:

@@ -8,7 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from mlx_cli.cli import mlx as program
-from mlx_cli.experiments import devices
+from mlx_cli.experiments.devices import Place
+from mlx_cli.hardware import engine
+from mlx_models import walking
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -18,7 +20,7 @@ def compile_cache(tmp_path_factory):
     shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MLX_HOME", str(shared / "session"))
-        devices.wake_all()
+        engine.wake_all()
 
 
 @pytest.fixture(autouse=True)
@@ -29,6 +31,18 @@ def home(tmp_path, monkeypatch):
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"
+
+
+@pytest.fixture
+def pretend(monkeypatch):
+    """The CPU plays an accelerator: it is given the same programs and the same precision."""
+
+    def be(kind):
+        monkeypatch.setattr(engine, "accelerators", lambda each: engine.cpus() * (each == kind))
+        monkeypatch.setattr(Place, "name", kind)
+        monkeypatch.setattr(walking, "on_cpu", lambda: False)
+
+    return be
 
 
 class Mlx:

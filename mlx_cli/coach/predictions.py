@@ -54,11 +54,10 @@ def _unseen(pairs: list[tuple[Input, Column]]) -> Iterator[Finding]:
 
 
 def _outside(pairs: list[tuple[Input, Column]]) -> Iterator[Finding]:
-    """Far outside, that is: a new row is often a little larger than any before it."""
     for learned, column in pairs:
         if column.kind == "number":
             low, high = learned.quantiles[0], learned.quantiles[-1]
-            far = np.abs(column.values - (low + high) / 2) > 0.75 * (high - low)
+            far = learned.is_far(column.values)
             if far.any():
                 yield finding(
                     "extrapolation",

@@ -7,9 +7,11 @@ from mlx_cli.commands.common import completing, output_options
 from mlx_cli.commands.options import option
 from mlx_cli.data.images import IMAGE_SETS, ImageOptions, is_images
 from mlx_cli.data.options import TableOptions
+from mlx_cli.data.ratings.options import RATINGS
+from mlx_cli.data.series.options import SERIES
 from mlx_cli.data.sets import SETS
 from mlx_cli.data.text.options import TEXTS, TextOptions, is_text
-from mlx_cli.errors import BadSetting
+from mlx_cli.errors import BadSetting, Problem
 from mlx_cli.knobs import knobs
 
 KNOBS = {
@@ -41,6 +43,10 @@ def data(data: str | None, as_json: bool, quiet: bool, **asked: Any) -> None:
     }
     if data is None:
         return _list_sets(given, as_json)
+    for sets, model in ((SERIES, "forecast"), (RATINGS, "recommender")):
+        if data in sets:
+            cure = f"Try: mlx train {model} --data {data}"
+            raise Problem(f"The built-in '{data}' is for one model, which checks it itself.", cure)
     if "tokens" in given or (is_text(data) and given.keys() <= vars(TextOptions()).keys()):
         return _check("texts", data, _options(TextOptions, given, "a text"), as_json, quiet)
     if is_images(data):
@@ -78,5 +84,6 @@ def _list_sets(given: dict[str, Any], as_json: bool) -> None:
     if given:
         raise BadSetting("Those options need a table.", "Name one first: mlx data FILE")
     if as_json:
-        return console.show_json({"sets": SETS, "image_sets": IMAGE_SETS, "texts": TEXTS})
+        others = {"series": SERIES, "ratings": RATINGS, "image_sets": IMAGE_SETS, "texts": TEXTS}
+        return console.show_json({"sets": SETS} | others)
     return console.show(*shown.built_in_sets())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from mlx_cli.commands import machines
 from mlx_cli.commands.common import Group, completing, name_option, output_options, plot_option
 from mlx_cli.errors import BadSetting
 from mlx_cli.words import listing
@@ -132,15 +133,12 @@ class Models(Group):
         about: str,
         more_options: "Callable[[Entry], list[click.Option]]" = lambda _: [],
         offers: "Callable[[Entry], bool]" = lambda _: True,
+        spreads: "Callable[[Entry], bool]" = lambda _: False,  # Whether machines can share it.
         **more: Any,
     ) -> None:
         super().__init__(name, subcommand_metavar="MODEL [OPTIONS]", options_metavar="", **more)
-        self.action, self.about, self.more_options, self.offers = (
-            action,
-            about,
-            more_options,
-            offers,
-        )
+        self.action, self.about, self.more_options = action, about, more_options
+        self.offers, self.spreads = offers, spreads
 
     @property
     def entries(self) -> "dict[str, Entry]":
@@ -156,6 +154,9 @@ class Models(Group):
             return None
         command = ModelCommand(entry, self.action, self.about)
         command.params += self.more_options(entry)
+        if self.spreads(entry):
+            command.sections["Several machines"] = shared = [*machines.options()]
+            command.params += shared
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -1,14 +1,11 @@
-import io
-import os
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from mlx_cli.commands.common import output_options, reading_options, rows_argument, run_argument
-from mlx_cli.errors import Problem
-from mlx_cli.words import count, harmless
+from mlx_cli.commands.output import check_output, write_output
+from mlx_cli.words import count
 
 if TYPE_CHECKING:
     from mlx_cli.render.predictions import Columns
@@ -44,7 +41,7 @@ def predict(
     from mlx_cli.render.text import explanation
 
     stored = store.load(run)
-    _check_output(output, [*rows, stored.origin.path or ""], as_json)
+    check_output(output, [*rows, stored.origin.path or ""], as_json)
     with progress("Predicting") as watcher:
         from mlx_cli.experiments.abilities import PredictsFiles, Request
         from mlx_cli.experiments.trained import Trained
@@ -61,7 +58,7 @@ def predict(
     warnings = [each for each in made.findings if each.code == "unseen-category"]
     console.note([*trained.notes, *made.notes, *(each.text for each in warnings)])
     if output:
-        _write(columns, output)
+        write_output(columns, output)
         wrote = f"Wrote {count(len(first[1]), 'row')} to {output}."
         console.note([] if output == "-" else [wrote])
     if as_json:
@@ -81,30 +78,3 @@ def _check_asked(takes: tuple[str, ...], rows: tuple[str, ...], **given: int | N
             raise click.UsageError(f"--{name} does not apply to this run's model.", context)
     if not rows and not takes:
         raise click.UsageError("Give a FILE, or COLUMN=VALUE pairs, to predict for.", context)
-
-
-def _check_output(output: str | None, inputs: list[str], as_json: bool) -> None:
-    if output == "-" and as_json:
-        raise click.UsageError("--json and --output - cannot both have standard output.")
-    if output and output != "-" and Path(output).is_file():
-        for each in filter(os.path.isfile, map(os.path.expanduser, inputs)):
-            if Path(output).samefile(each):
-                raise Problem(
-                    f"That would overwrite your data in {output}.", "Choose another --output."
-                )
-    if output and Path(output).suffix.lower() in (".xlsx", ".xls", ".parquet", ".jsonl", ".json"):
-        raise Problem("Predictions are written as CSV.", "Give --output a name that ends in .csv.")
-
-
-def _write(columns: "Columns", output: str) -> None:
-    from mlx_cli import home
-    from mlx_cli.data.writing import write_csv
-
-    write_csv(columns, content := io.BytesIO())
-    if output != "-":
-        with home.whole(Path(output)) as draft:
-            draft.write_bytes(content.getvalue())
-    elif sys.stdout.isatty():
-        sys.stdout.write(harmless(content.getvalue().decode()))
-    else:
-        sys.stdout.buffer.write(content.getvalue())

@@ -1,6 +1,8 @@
 from typing import TYPE_CHECKING, Any
 
+from mlx_cli.commands import machines
 from mlx_cli.commands.options import Models
+from mlx_cli.hardware import cluster
 
 if TYPE_CHECKING:
     from mlx_cli.experiments.entry import Entry
@@ -11,7 +13,7 @@ def _sweep(entry: "Entry", /, **asked: Any) -> None:
     from mlx_cli.experiments import ranges
     from mlx_cli.experiments.job import Job, entry_for
 
-    session = Session.take(asked)
+    session, meeting = Session.take(asked), machines.take(asked)
     fixed, axes = ranges.sort_out(entry_for(entry.name, asked), asked)
     job = Job.of(entry.name, **fixed)
     with session.watching(f"Sweeping {entry.name}"):
@@ -19,10 +21,12 @@ def _sweep(entry: "Entry", /, **asked: Any) -> None:
         from mlx_cli.experiments.sweep import sweep
         from mlx_cli.render.sweep import views
 
-        swept = sweep(job, axes, session)
+        with meeting:
+            swept = sweep(job, axes, cluster.agreeing(session))
+        machines.follow(finished=bool(swept.winner.moment.stop))
         tried = [each.values | {"loss": each.miss} for each in swept.outcomes]
         details = {"best": swept.best.values, "sweep": tried}
-        session.conclude(swept.winner, views(swept), story(swept), details)
+        session.conclude(swept.winner, views(swept), story(swept), details, notes=swept.notes)
 
 
 sweep = Models(
@@ -31,6 +35,7 @@ sweep = Models(
     about="Give any of the model's options a list (0.001,0.01,0.1), a range (1..12), or a range "
     "with a count (0.001..0.1:50). The best is trained again and kept as a run.",
     offers=lambda entry: entry.lab,
+    spreads=lambda entry: entry.spreads is not None,
     help="Try many settings at once, and keep the best.",
     epilog="Try: mlx sweep line --alpha 0.001,0.01,0.1",
 )

@@ -3,7 +3,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from mlx_cli.commands import machines
 from mlx_cli.commands.options import Models
+from mlx_cli.hardware import cluster
 
 if TYPE_CHECKING:
     from mlx_cli.experiments.entry import Entry
@@ -14,6 +16,7 @@ def _train(entry: "Entry", /, **asked: Any) -> None:
     from mlx_cli.experiments.job import Job
 
     session, resume = Session.take(asked), asked.pop("resume", False)
+    meeting = machines.take(asked)
     consults = asked.pop("ask", False) and not resume  # A checkpoint has its answers already.
     job = Job.of(entry.name, **asked)
     if consults:
@@ -23,9 +26,11 @@ def _train(entry: "Entry", /, **asked: Any) -> None:
         from mlx_cli.experiments.experiment import Experiment
 
         typed = [name for name, value in asked.items() if value not in (None, ())]
-        keeper = Keeper.resuming(job, typed) if resume else Keeper(Experiment(job))
-        fit, notes = keeper.run(session)
-        views = fit.views() if session.wants_pictures else []
+        with meeting:
+            keeper = Keeper.resuming(job, typed) if resume else Keeper(Experiment(job))
+            fit, notes = keeper.run(cluster.agreeing(session))
+        machines.follow(finished=bool(fit.moment.stop))
+        views = session.pictures(fit)
 
         def once_saved() -> list[str]:
             keeper.discard()
@@ -47,6 +52,7 @@ train = Models(
     _train,
     about="With no {entry.data_knobs[0].flag}, it trains on the built-in '{entry.data}'.",
     more_options=_switches,
+    spreads=lambda entry: entry.spreads == "batches",
     help="Train a model, and hear what it learned.",
     epilog="A model's own options: mlx train line --help",
 )

@@ -16,16 +16,16 @@ import mlx_cli
 from mlx_cli import home
 from mlx_cli.errors import Problem
 from mlx_cli.experiments.driver import Moment, Watcher
-from mlx_cli.experiments.experiment import Experiment, Fit
+from mlx_cli.experiments.experiment import ANYWHERE, Experiment, Fit
 from mlx_cli.experiments.history import History
 from mlx_cli.experiments.job import Job
+from mlx_cli.hardware import cluster
 from mlx_cli.records import plain, to_json
 from mlx_cli.words import count
 
 EVERY = 5.0  # Seconds between checkpoints, at the least.
 SPARING = 100  # Times as long is spent on training as on putting it by.
 MOST_KEPT = 10
-ANYWHERE = ("data", "device")  # Settings that say where things are, not what is learned.
 AFRESH = "Leave out --resume to start again."
 
 
@@ -50,13 +50,16 @@ class Keeper:
         from mlx_cli.experiments import leaves
 
         asked = asked.pinned()
-        path, about = _find(asked, {*asked.given, *typed} - {"device"})
+        wanted = {*asked.given, *typed} - {"device"}
+        about = json.loads(cluster.from_the_leader(lambda: to_json(_find(asked, wanted)).encode()))
+        path = Path(about["path"])
         experiment = Experiment[Any](Job.of(asked.entry.name, **about["given"] | asked.given))
         if experiment.material.origin.digest != about["digest"]:
             raise Problem("The data has changed since that training began.", AFRESH)
         training = experiment.training
         try:
-            saved = safetensors.numpy.load(path.read_bytes()) | json.loads(about["plain"])
+            saved = safetensors.numpy.load(cluster.from_the_leader(path.read_bytes))
+            saved |= json.loads(about["plain"])
             with training.place.entered():
                 state = leaves.into(training.moment.state, saved)
         except (OSError, KeyError, safetensors.SafetensorError) as error:
@@ -69,11 +72,8 @@ class Keeper:
 
     @property
     def path(self) -> Path:
-        """The same settings and data give the same name, wherever the data now lies."""
-        job, digest = self.experiment.job, self.experiment.material.origin.digest
-        given = sorted(each for each in job.given.items() if each[0] not in ANYWHERE)
-        name = hashlib.sha256(to_json([given, digest or job.data]).encode()).hexdigest()[:16]
-        return folder() / f"{job.entry.name}-{name}.safetensors"
+        name = hashlib.sha256(self.experiment.identity.encode()).hexdigest()[:16]
+        return folder() / f"{self.experiment.job.entry.name}-{name}.safetensors"
 
     def run(self, watcher: Watcher) -> tuple[Fit[Any], list[str]]:
         """The fit, with a note on how to go on if it was cut short."""
@@ -85,15 +85,21 @@ class Keeper:
                 self.save()
             return stop
 
-        fit = experiment.run(watch)
+        try:
+            fit = experiment.run(watch)
+        except Exception:  # A device may run out of memory, or another process be lost.
+            if experiment.training.moment.step:
+                self.save()
+            raise
+        notes = [*self.notes, *experiment.training.place.notes]
         if fit.moment.stop is None and self.save():
-            return fit, [*self.notes, f"To carry on: {experiment.job.command('train', '--resume')}"]
-        return fit, [*self.notes]
+            return fit, [*notes, f"To carry on: {experiment.job.command('train', '--resume')}"]
+        return fit, notes
 
     def save(self) -> bool:
         """A full disk costs the checkpoint, but not the training."""
         training, started, saved = self.experiment.training, time.perf_counter(), False
-        if self.experiment.job.entry.resumable and not training.moment.stop:
+        if self.experiment.job.entry.resumable and cluster.ours.leads and not training.moment.stop:
             with suppress(OSError, Problem):
                 folder().mkdir(mode=0o700, parents=True, exist_ok=True)
                 with home.whole(self.path) as draft:
@@ -129,15 +135,15 @@ class Keeper:
         return safetensors.numpy.save(arrays | {"steps": history.steps}, {"mlx": to_json(about)})
 
 
-def _find(asked: Job, wanted: set[str]) -> tuple[Path, dict[str, Any]]:
-    kept = [(path, _about(path)) for path in _newest_first(f"{asked.entry.name}-*")]
-    kept = [(path, about) for path, about in kept if about.get("version") == mlx_cli.__version__]
-    gaps = [_gap(about["given"], asked, wanted) for _, about in kept]
+def _find(asked: Job, wanted: set[str]) -> dict[str, Any]:
+    kept = [_about(path) | {"path": str(path)} for path in _newest_first(f"{asked.entry.name}-*")]
+    kept = [about for about in kept if about.get("version") == mlx_cli.__version__]
+    gaps = [_gap(about["given"], asked, wanted) for about in kept]
     if gaps and not min(gaps).disagrees:
         return kept[gaps.index(min(gaps))]
     if not kept:
         raise Problem(f"There is no unfinished {asked.entry.name} training to resume.", AFRESH)
-    newest = Job.of(asked.entry.name, **kept[0][1]["given"]).command("train", "--resume")
+    newest = Job.of(asked.entry.name, **kept[0]["given"]).command("train", "--resume")
     cause = f"Those settings match none of {count(len(kept), 'unfinished training')}."
     raise Problem(cause, f"The newest is: {newest}")
 
@@ -151,7 +157,7 @@ class Gap(NamedTuple):
 
 
 def _gap(given: dict[str, Any], asked: Job, wanted: set[str]) -> Gap:
-    was, now = (Path(x).expanduser() for x in (given.get("data", asked.entry.data), asked.data))
+    was, now = (home.located(x) for x in (given.get("data", asked.entry.data), asked.data))
     elsewhere = "data" in wanted and was.resolve() != now.resolve()
     has_moved = elsewhere and was.is_absolute() and not was.exists()
     values = plain(asked.given)

@@ -1,31 +1,59 @@
-"""Choose the processor that a model trains on, and wake JAX if the model needs it."""
+"""Choose the devices that a model trains on, and how it does its sums there."""
 
-import shutil
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from mlx_cli import home
 from mlx_cli.errors import Problem
+from mlx_cli.hardware import cluster, engine
+from mlx_cli.words import count
 
 if TYPE_CHECKING:
     from mlx_cli.experiments.entry import Entry
 
-CACHE_BYTES = 256 * 2**20
-EXTRAS = {"gpu": "jax[cuda13]", "tpu": "jax[tpu]"}
+# Multiplications that keep two cores busy for about four times as long as a GPU takes to wake.
+WORTH_WAKING = 1.5e11
+HUNGRY = ("batch", "context", "width", "depth", "layers", "filters", "size", "neurons", "factors")
 
 
 @dataclass(frozen=True)
 class Place:
     device: Any = None  # None for a model that does without JAX, and so need not wait for it.
-    precise: bool = False
+    entry: "Entry | None" = None
+    crew: tuple[Any, ...] = ()  # Every device of its kind, in all the processes of a cluster.
 
     @property
     def name(self) -> str:
         return str(self.device.platform) if self.device else "cpu"
+
+    @property
+    def precise(self) -> bool:
+        """Whether it uses float64, which a TPU lacks."""
+        return bool(self.entry and self.entry.needs.precise) and self.name != "tpu"
+
+    @property
+    def rough(self) -> bool:
+        """Whether it multiplies in bfloat16 as it learns. The weights stay in float32."""
+        too_old = self.name == "gpu" and float(getattr(self.device, "compute_capability", 8)) < 8
+        return bool(self.entry and self.entry.network) and self.name != "cpu" and not too_old
+
+    @property
+    def splits_batches(self) -> bool:
+        return len(self.crew) > 1 and self.entry is not None and self.entry.spreads == "batches"
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [f"Each batch was split over {self.crew_in_words}."] * self.splits_batches
+        if self.entry and self.entry.needs.precise and self.device and not self.precise:
+            notes.append("A TPU has no float64, so this ran in float32: the last digits differ.")
+        return notes
+
+    @property
+    def crew_in_words(self) -> str:
+        processes = len({each.process_index for each in self.crew})
+        devices = count(len(self.crew), f"{self.name.upper()} device")
+        return devices + (f" in {processes} processes" if processes > 1 else "")
 
     @contextmanager
     def entered(self) -> Iterator[None]:
@@ -33,61 +61,63 @@ class Place:
         if self.device is None:
             yield
             return
-        jax = _start()
-        with jax.default_device(self.device), jax.enable_x64(self.precise):
+        jax = engine.start()
+        try:
+            with jax.default_device(self.device), jax.enable_x64(self.precise):
+                yield
+        except (jax.errors.JaxRuntimeError, ValueError) as error:
+            if "RESOURCE_EXHAUSTED" not in str(error):
+                raise
+            raise self._out_of_memory() from error
+
+    @contextmanager
+    def learning(self, party: bool = False) -> Iterator[None]:
+        """As `entered`, for training itself. A `party` of walkers is shared out whole."""
+        with ExitStack() as stack:
+            stack.enter_context(self.entered())
+            if self.rough:
+                stack.enter_context(engine.start().default_matmul_precision(engine.BFLOAT16))
+            if len(self.crew) > 1 and (party or self.splits_batches):
+                from mlx_models.spreading import ROWS, WALKERS
+
+                mesh = engine.start().sharding.Mesh(self.crew, (WALKERS if party else ROWS,))
+                stack.enter_context(engine.start().set_mesh(mesh))
             yield
 
+    def _out_of_memory(self) -> Problem:
+        entry = self.entry
+        knobs = {k.name: k.flag for k in entry.own_knobs + entry.data_knobs} if entry else {}
+        flags = [knobs[name] for name in HUNGRY if name in knobs]
+        cure = f"Lower {' or '.join(flags[:3])}." if flags else "Give it less data."
+        cure += "" if self.name == "cpu" else " Or train with --device cpu."
+        return Problem(f"The {self.name.upper()} ran out of memory.", cure)
 
-def choose(entry: "Entry", wanted: str = "auto") -> Place:
-    """The device that was asked for, never a silent stand-in."""
+
+def check(entry: "Entry", wanted: str) -> None:
+    """Before any data is read: refuse a device that is absent, and wake none that is not needed."""
+    if entry.network and wanted == "auto":
+        engine.start()  # The size of the job will decide.
+    else:
+        choose(entry, wanted)
+
+
+def choose(entry: "Entry", wanted: str = "auto", products: float = 0) -> Place:
+    """The device that was asked for, never a silent stand-in. `auto` goes by the work ahead."""
     if entry.runs_on == "cpu only" and wanted not in ("auto", "cpu"):
         raise Problem(f"{entry.name} runs only on the CPU.", "Leave out --device.")
     if not entry.uses_jax:
         return Place()
-    device = cpu().device if wanted in ("auto", "cpu") else _accelerator(wanted)
-    return Place(device, entry.needs.precise and device.platform != "tpu")  # A TPU has no float64.
+    if wanted in engine.EXTRAS:
+        devices = engine.accelerators(wanted)
+        if not devices:
+            cause = f"JAX finds no {wanted.upper()} here. Leave out --device to use the CPU."
+            raise Problem(cause, engine.cure(wanted))
+    elif wanted == "auto" and products >= WORTH_WAKING:
+        devices = engine.accelerators("tpu") or engine.accelerators("gpu") or engine.cpus()
+    else:
+        devices = engine.cpus()
+    return Place(devices[0], entry, tuple(cluster.crew(devices)))
 
 
 def cpu() -> Place:
-    jax = _start()
-    # Waking a GPU only to leave it idle takes seconds. After `wake_all` this changes nothing.
-    jax.config.update("jax_platforms", "cpu")
-    return Place(jax.devices("cpu")[0])
-
-
-def wake_all() -> None:
-    """For a program that trains many models: a later one may want a GPU that the first did not."""
-    _start().devices()
-
-
-def _accelerator(kind: str) -> Any:
-    try:
-        return _start().devices(kind)[0]
-    except RuntimeError as error:
-        cure = f'If this machine has one: pip install "{EXTRAS[kind]}". If not, leave out --device.'
-        raise Problem(f"JAX finds no {kind.upper()} here.", cure) from error
-
-
-@cache
-def _start() -> Any:
-    """JAX, keeping compiled code between commands. That is a convenience, so trouble is quiet."""
-    import jax
-
-    # A GPU would otherwise round to three digits inside matrix products.
-    jax.config.update("jax_default_matmul_precision", "highest")
-    folder = home.cache_folder() / "compiled"
-    with suppress(OSError):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # Private: it holds machine code.
-        jax.config.update("jax_compilation_cache_dir", str(folder))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-        jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
-    show = warnings.showwarning
-
-    def mend_or_show(message: Warning | str, *details: Any, **more: Any) -> None:
-        if "persistent compilation cache" not in str(message):
-            return show(message, *details, **more)
-        shutil.rmtree(folder, ignore_errors=True)  # JAX never replaces a damaged entry itself.
-        return None
-
-    warnings.showwarning = mend_or_show
-    return jax
+    return Place(engine.cpus()[0])

@@ -7,6 +7,7 @@ from typing import Any
 
 from mlx_cli.experiments.devices import Place
 from mlx_cli.experiments.history import History
+from mlx_cli.hardware import cluster
 from mlx_models.contract import Model, Stop, Weights
 
 # Told the share of the work that is done, and a few words. It returns True to stop the work.
@@ -39,7 +40,7 @@ class Pace:
     steps: int = 1
 
     def took(self, seconds: float) -> None:
-        fitting = int(self.steps * BEAT / max(seconds, 1e-6))
+        fitting = int(self.steps * BEAT / max(cluster.highest(seconds), 1e-6))
         self.steps = max(1, min(fitting, 8 * self.steps, 2**16))
 
 
@@ -54,13 +55,13 @@ class Training:
     ) -> None:
         self.model, self.data, self.place = model, data, place
         self.seconds = 0.0
-        with place.entered():
+        with place.learning():
             self.moment = moment or Moment(model.init(data, seed))
 
     def advance(self, steps: int) -> float:
         """Take at most this many steps, and return the seconds that they took."""
         started = time.perf_counter()
-        with self.place.entered():
+        with self.place.learning():
             state, report = self.model.advance(self.moment.state, self.data, steps)
         self.moment = Moment(state, self.moment.history.plus(report), report.planned, report.stop)
         took = time.perf_counter() - started

@@ -57,7 +57,9 @@ class Entry:
     tiny: dict[str, Any] = field(default_factory=dict)  # Settings that make it quick to test.
     worked_alpha: float | None = None  # Set when its default data is a worked example.
     needs: Needs = field(default_factory=Needs)
-    runs_on: Literal["cpu only", "cpu first"] = "cpu first"
+    runs_on: Literal["cpu only", "any device"] = "any device"
+    network: bool = False  # On an accelerator it can learn with three digits (bfloat16).
+    spreads: Literal["batches", "sweeps", None] = None  # What many devices can share out.
     uses_jax: bool = True
     resumable: bool = True  # Whether its state is all arrays, which a checkpoint can hold.
     lab: bool = True  # False keeps it out of the Lab, `sweep` and the contract tests.

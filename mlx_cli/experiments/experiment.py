@@ -11,10 +11,13 @@ from mlx_cli.experiments.guide import Guide, M, T
 from mlx_cli.experiments.history import History
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.run import Scores
+from mlx_cli.hardware import cluster
+from mlx_cli.records import to_json
 from mlx_cli.render.views import View
-from mlx_models.contract import Weights
+from mlx_models.contract import Labours, Weights
 
 PATIENCE = 3.0  # Seconds that the coach may spend on trying suggestions before it makes one.
+ANYWHERE = ("data", "device")  # Settings that say where things are, not what is learned.
 
 
 @dataclass(frozen=True)
@@ -91,16 +94,25 @@ class Experiment(Generic[M]):
 
     def __init__(self, job: Job, material: M | None = None, moment: Moment | None = None) -> None:
         self.job = job = job.pinned()
-        place = devices.choose(job.entry, job.settings.device)
+        devices.check(job.entry, job.settings.device)
         self.guide: Guide[M] = job.entry.load_guide()
         self.material = material or self.guide.load(job)
         self.guide.admit(job, self.material)
         model = self.guide.build(job, self.material.recipe)
+        products = model.products(self.material.data) if isinstance(model, Labours) else 0
+        place = devices.choose(job.entry, job.settings.device, products)
+        if cluster.ours.joined:
+            cluster.insist_on_the_same("settings, data and device", self.identity + place.name)
         self.training = Training(model, self.material.data, job.settings.seed, place, moment)
         self.patience = PATIENCE
-        self.called_off: Callable[[], bool] = lambda: (
-            False
-        )  # Whether the user wants no more trials.
+        # Whether the user wants no more trials.
+        self.called_off: Callable[[], bool] = lambda: False
+
+    @property
+    def identity(self) -> str:
+        """The same for the same settings and data, wherever the data now lies."""
+        given = sorted(each for each in self.job.given.items() if each[0] not in ANYWHERE)
+        return to_json([given, self.material.origin.digest or self.job.data])
 
     @property
     def seconds(self) -> float:

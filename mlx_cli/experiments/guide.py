@@ -114,6 +114,10 @@ class Guide(ABC, Generic[M]):
         """Pictures of the model as it stands, the most telling first."""
         return [chart] if (chart := self.loss_chart(fit)) else []
 
+    def profile(self, fit: "Fit[M]", final: "Fit[M]") -> Any:
+        """What `drift` compares new data with. It is stored and shared, so it names no row."""
+        return {}
+
     def private(self, fit: "Fit[M]") -> dict[str, Any]:
         """What is stored row by row."""
         return {}

@@ -36,6 +36,8 @@ class Job:
         entry, asked = self.entry, self.given | changes
         if asked.get("data") != self.given.get("data"):
             entry = catalogue.suiting(entry.name, asked["data"], if_missing=entry.input)
+        for knob in entry.own_knobs:  # The coach may double a setting that is at its limit.
+            asked[knob.name] = knob.within(asked.get(knob.name))
         return Job.checked(entry, asked)
 
     def pinned(self) -> "Job":

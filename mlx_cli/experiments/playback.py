@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
+from mlx_cli import home
 from mlx_cli.experiments.driver import BEAT, Moment, Pace
 from mlx_cli.experiments.experiment import Experiment, Fit
 from mlx_cli.experiments.job import Job
@@ -37,7 +37,7 @@ def _label(job: Job) -> object:
     columns = tuple(knob for knob in job.entry.own_knobs if knob.metavar == "COLUMN")
     stamp = None
     with suppress(OSError, ValueError, RuntimeError):  # A built-in set, or loading will say why.
-        file = Path(job.data).expanduser().stat()
+        file = home.located(job.data).stat()
         stamp = file.st_ino, file.st_size, file.st_mtime_ns, file.st_ctime_ns
     flags = job.pinned().flags(job.entry.data_knobs + columns + job.entry.run_knobs)
     return job.entry.name, flags, job.settings.seed, stamp

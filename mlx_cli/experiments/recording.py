@@ -15,11 +15,13 @@ from mlx_cli.records import plain, to_json
 LIBRARIES = ("jax", "optax", "flax", "lightgbm", "numpy", "polars")
 
 
-def record(fit: Fit[Any], final: Fit[Any] | None = None) -> tuple[Run, store.Files]:
+def record(
+    fit: Fit[Any], final: Fit[Any] | None = None, coached: bool = True
+) -> tuple[Run, store.Files]:
     """`final` is the same model trained again on all rows. The run then predicts with it."""
     final, guide, stop = final or fit, fit.experiment.guide, fit.moment.stop
     losses = guide.losses(fit).thinned(240)
-    headline, found = fit.once(guide.headline), fit.once(guide.findings)
+    headline, found = fit.once(guide.headline), fit.once(guide.findings) if coached else []
     if final is not fit:  # The story of the first fit's weights would not be true of those kept.
         headline = f"Kept: {fit.job.entry.name}, scored on held-out rows and then trained on all."
         found = [each for each in found if each.rank != Rank.STORY or each.code == "score"]
@@ -44,6 +46,7 @@ def record(fit: Fit[Any], final: Fit[Any] | None = None) -> tuple[Run, store.Fil
         versions=_versions(),
         input=fit.job.entry.input,
         refitted=final is not fit,
+        profile=plain(guide.profile(fit, final)),
         needs_rows=guide.quotes_its_data(final)
         or any(name.startswith(tensors.PRIVATE) for name in final.weights),
     )

@@ -2,9 +2,9 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from mlx_cli import home
 from mlx_cli.coach.finding import Finding
 from mlx_cli.data.source import Origin
 from mlx_cli.words import shell_word
@@ -52,6 +52,7 @@ class Run:
     versions: dict[str, str]
     refitted: bool = False  # The weights were learned again on all rows, after scoring.
     needs_rows: bool = False  # The model is made of its training rows.
+    profile: dict[str, Any] = field(default_factory=dict)  # How its data and answers were spread.
     checksums: dict[str, int] = field(default_factory=dict)  # The run's other files.
     id: str = ""
     input: str = ""  # The kind of input. If empty, the model's usual one.
@@ -73,7 +74,7 @@ class Run:
             attempt = re.sub(r"^(mlx \w+) last\b", rf"\1 {self.id or 'last'}", attempt)
             attempt = re.sub(r" --run last$", f" --run {self.id or 'last'}", attempt)
             typed, path = str(self.given.get("data")), self.origin.path
-            if path is None or str(Path(typed).expanduser().absolute()) == path:
+            if path is None or str(home.located(typed).absolute()) == path:
                 return attempt
             return attempt.replace(f" {shell_word(typed)}", f" {shell_word(path)}", 1)
 

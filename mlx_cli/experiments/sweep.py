@@ -15,6 +15,7 @@ from mlx_cli.experiments.driver import BEAT, Moment, Pace, Watcher
 from mlx_cli.experiments.experiment import Experiment, Fit
 from mlx_cli.experiments.history import History
 from mlx_cli.experiments.job import Job
+from mlx_cli.hardware import cluster
 from mlx_models.walking import Party, Walks
 
 
@@ -38,6 +39,12 @@ class Sweep:
     validated: bool  # Whether there were rows enough to judge on some that were not trained on.
     winner: Fit[Any]  # Trained again on all training rows, and only then shown the test rows.
 
+    @property
+    def notes(self) -> list[str]:
+        place = self.winner.experiment.training.place
+        shared = len(place.crew) > 1 and self.winner.job.entry.spreads == "sweeps"
+        return place.notes + [f"The sweep was shared among {place.crew_in_words}."] * shared
+
 
 def sweep(job: Job, axes: dict[str, list[Any]], watcher: Watcher) -> Sweep:
     if "seed" in axes and getattr(job.options, "split_seed", 0) is None:
@@ -53,7 +60,7 @@ def sweep(job: Job, axes: dict[str, list[Any]], watcher: Watcher) -> Sweep:
         if fit.moment.stop is None and _setting(fit, axes) in misses:
             continue  # A turn that was cut short would spoil the setting's finished ones.
         miss = math.inf if fit.moment.stop == "diverged" else fit.once(guide.miss)
-        miss, seed = math.inf if math.isnan(miss) else miss, fit.job.settings.seed
+        miss, seed = cluster.highest(math.inf if math.isnan(miss) else miss), fit.job.settings.seed
         misses[_setting(fit, axes)][seed].append(miss)
         leader = (miss, fit) if leader is None or miss < leader[0] else leader
     assert leader is not None
@@ -139,13 +146,13 @@ def _with_alpha(scout: Moment | None, job: Job) -> Moment | None:
 
 def _together(members: list[Experiment[Any]], watcher: Watcher) -> Iterator[Fit[Any]]:
     party, pace = Party.of([each.training.moment.state for each in members]), Pace()
-    with members[0].training.place.entered():
-        while not party.done:
-            started = time.perf_counter()
+    while not party.done:
+        started = time.perf_counter()
+        with members[0].training.place.learning(party=True):
             party = party.carry_on(pace.steps)
-            pace.took(time.perf_counter() - started)
-            if watcher(min(party.rev / party.knobs.revs.max(), 1), ""):
-                break
+        pace.took(time.perf_counter() - started)
+        if watcher(min(party.rev / party.knobs.revs.max(), 1), ""):
+            break
     for member, state in zip(members, party.parted()):
         model: Any = member.training.model
         history = History(np.array([state.walker.rev]))

@@ -1,12 +1,14 @@
 """A table's columns at a glance, how each was read, and the list of built-in sets."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 from rich.console import Group, RenderableType
 
 from mlx_cli.data.images import IMAGE_SETS
+from mlx_cli.data.ratings.options import RATINGS
+from mlx_cli.data.series.options import SERIES
 from mlx_cli.data.sets import SETS
 from mlx_cli.data.text.options import TEXTS
 from mlx_cli.render.grid import GAP, draw_grid
@@ -29,13 +31,19 @@ def built_in_sets() -> list[RenderableType]:
         [name, each.target or "-", f"{each.about} ({each.credit})"] for name, each in SETS.items()
     ]
     grid = Grid("The built-in sets", ["name", "target", "what it holds, and whose it is"], rows)
+    kinds: dict[str, dict[str, Any]] = {
+        "series, for forecast": SERIES,
+        "ratings, for recommender": RATINGS,
+        "pictures": IMAGE_SETS,
+        "texts": TEXTS,
+    }
     others = [
         Grid(
             f"The built-in {kind}",
             ["name", "what it holds, and whose it is"],
             [[name, f"{each.about} ({each.credit})"] for name, each in sets.items()],
         )
-        for kind, sets in (("pictures", IMAGE_SETS), ("texts", TEXTS))
+        for kind, sets in kinds.items()
     ]
     return [draw(grid), *map(draw, others), Pointer("Try", "mlx data penguins")]
 

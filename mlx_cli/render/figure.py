@@ -27,8 +27,10 @@ from mlx_cli.render.views import (
     Passage,
     Tree,
     View,
+    Web,
     WordMap,
 )
+from mlx_cli.render.web import plot_web
 from mlx_cli.render.word_map import plot_word_map
 
 INCHES_WIDE = 11
@@ -115,6 +117,8 @@ def _figure(shelves: list[list[View]]) -> Figure:
                     plot_passage(axes, view)
                 case Highlights():
                     plot_highlights(axes, view)
+                case Web():
+                    plot_web(axes, view)
                 case WordMap():
                     plot_word_map(axes, view)
                 case Images():

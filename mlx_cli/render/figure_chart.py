@@ -129,4 +129,9 @@ def _marks(axes: Axes, layer: Layer) -> list[tuple[Any, str]]:
     return [(marks, layer.series.label)]
 
 
-_PLOTS = {"line": _line, "dots": _dots, "path": _path, "marks": _marks}
+def _band(axes: Axes, layer: Layer) -> list[tuple[Any, str]]:
+    (shade,) = axes.fill(layer.xs, layer.ys, color=_colour(layer), alpha=0.2, linewidth=0)
+    return [(shade, layer.series.label)]
+
+
+_PLOTS = {"line": _line, "dots": _dots, "path": _path, "marks": _marks, "band": _band}

@@ -22,6 +22,7 @@ from mlx_cli.render.views import (
     Passage,
     Tree,
     View,
+    Web,
     WordMap,
 )
 
@@ -32,7 +33,7 @@ LETTERS_ACROSS = 115
 def inches_for(view: View) -> float:
     """How tall a view needs to be."""
     match view:
-        case Chart() | WordMap():
+        case Chart() | WordMap() | Web():
             return 4.8
         case Board():
             return board_inches(view)

@@ -25,6 +25,7 @@ from mlx_cli.render.views import (
     Passage,
     Tree,
     View,
+    Web,
     WordMap,
 )
 
@@ -82,6 +83,10 @@ def _lines(view: View, width: int, height: int, coloured: bool) -> list[Line]:
             from mlx_cli.render.images import draw_images  # Only these need NumPy.
 
             return draw_images(view, width, coloured)
+        case Web():
+            from mlx_cli.render.web import draw_web
+
+            return draw_web(view, width, coloured)
         case WordMap():
             from mlx_cli.render.word_map import draw_word_map
 

@@ -26,6 +26,8 @@ MEASURES = {
     "r2": ("R²", False),
     "rmse": ("typical miss (RMSE)", False),
     "mae": ("average miss (MAE)", False),
+    "skill": ("cut in the baseline's miss", True),
+    "coverage": ("inside the band", True),
     "silhouette": ("silhouette (1 is best)", False),
     "variance_kept": ("variance kept", True),
     "return_spread": ("its spread (SD)", False),

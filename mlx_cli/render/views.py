@@ -145,4 +145,14 @@ class WordMap:
     groups: Sequence[int]
 
 
-View: TypeAlias = Chart | Bars | Grid | Tree | Images | Board | Passage | Highlights | WordMap
+@dataclass(frozen=True)
+class Web:
+    """Named dots, and the links between them."""
+
+    title: str
+    names: Sequence[str]
+    groups: Sequence[int]
+    links: Sequence[tuple[int, int, int]]  # Two places among the names, and how often they met.
+
+
+View: TypeAlias = Chart | Bars | Grid | Tree | Images | Board | Passage | Highlights | WordMap | Web

@@ -77,6 +77,7 @@ ENTRIES: tuple[Entry, ...] = (
         settings=DQNSettings,
         data="maze",
         sweep={"alpha": "0.0002,0.002,0.02"},
+        network=True,
         tiny={"data": "grid", "games": 4, "layers": "32", "rounds": 10},
         **_AGENT,
     ),

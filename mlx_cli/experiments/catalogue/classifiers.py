@@ -108,6 +108,7 @@ ENTRIES = (
         tasks=(CLASSES,),
         data="credit",
         sweep={"l2": "0.00001..1:6"},
+        spreads="sweeps",
         resumable=False,
         contests=({}, {"l2": 0.01}),
         on_pictures={

@@ -41,6 +41,8 @@ ENTRIES: tuple[Entry, ...] = (
         tasks=(CLASSES, QUANTITY),
         data="moons",
         sweep={"alpha": "0.0001..1:5"},
+        network=True,
+        spreads="batches",
         tiny={"layers": "16", "revs": 150},
         needs=Needs(validation=True),
         contests=({"effort": "quick"},),

@@ -34,6 +34,7 @@ ENTRIES: tuple[Entry, ...] = (
         tasks=(CONTROL,),
         data="tic-tac-toe",
         sweep={"rounds": "1,3,10,40,80"},
+        network=True,
         input="board game",
         tiny={"rounds": 2},
     ),

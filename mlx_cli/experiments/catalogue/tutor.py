@@ -25,7 +25,9 @@ ENTRIES: tuple[Entry, ...] = (
         tasks=("retrieval",),
         data="questions",
         sweep={},
+        network=True,
         input="questions",
+        tiny={"neurons": 31, "epochs": 1},
         lab=False,
     ),
 )

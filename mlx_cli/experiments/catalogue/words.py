@@ -79,6 +79,7 @@ ENTRIES: tuple[Entry, ...] = (
         tasks=(PREFERENCE,),
         data="lessons",
         sweep={"penalty": "0,0.1,0.3,1"},
+        network=True,
         input="text",
         options=PreferenceOptions,
         asks="picking",

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mlx_cli import home
 from mlx_cli.coach import images as coach
 from mlx_cli.coach.finding import in_order
 from mlx_cli.data.images import loading
@@ -42,7 +43,7 @@ class Offered:
         _refuse_table_options(request)
         intake = Intake(trained.recipe)
         files = intake.files(request.words)
-        alone = files == [Path(request.words[0]).expanduser()]
+        alone = files == [home.located(request.words[0])]
         return cls(intake, files, intake.read(files), alone)
 
     def through(self, work: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

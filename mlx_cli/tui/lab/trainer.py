@@ -102,10 +102,10 @@ class Trainer:
             gc.collect()  # Its rows may be many.
         if job.data == "-":
             raise Problem("The Lab cannot read standard input.", "Save the data as a file.")
-        from mlx_cli.experiments import devices
         from mlx_cli.experiments.playback import Playback, Shelf
+        from mlx_cli.hardware import engine
 
-        devices.wake_all()
+        engine.wake_all()
         self._shelf = self._shelf or Shelf()
         self._film, self._playing = Playback(job, self._shelf.material(job)), play
         self._show(self._film)

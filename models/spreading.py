@@ -1,0 +1,46 @@
+"""Share one piece of work among many devices. Lesson: gpus-and-data.
+
+We say only which axis may be cut up: a batch's rows, or a sweep's walkers. JAX's compiler works
+out each device's part, and where they must add up their answers. The devices are those of the
+mesh that the caller has set. With none, nothing here does anything.
+"""
+
+import jax
+import numpy as np
+from jax.sharding import NamedSharding, PartitionSpec
+from jaxtyping import PyTree
+
+ROWS, WALKERS = "rows", "walkers"
+
+
+def split(arrays: PyTree, axis: str) -> PyTree:
+    """Inside `jit`: each device takes a share of the first axis, if the mesh is for that."""
+    if axis not in jax.sharding.get_abstract_mesh().axis_names:
+        return arrays
+    return jax.lax.with_sharding_constraint(arrays, PartitionSpec(axis))
+
+
+def joined(arrays: PyTree) -> PyTree:
+    """Inside `jit`: every device ends up with the whole answer."""
+    if jax.sharding.get_abstract_mesh().empty:
+        return arrays
+    return jax.lax.with_sharding_constraint(arrays, PartitionSpec())
+
+
+def sent(arrays: PyTree) -> PyTree:
+    """Outside `jit`: put a copy on each device, to stay there."""
+    mesh = jax.sharding.get_mesh()
+    if mesh.empty:
+        return jax.device_put(arrays)
+
+    def copies(array: np.ndarray | jax.Array) -> jax.Array:
+        if isinstance(array, jax.Array):
+            return array
+        return jax.make_array_from_process_local_data(NamedSharding(mesh, PartitionSpec()), array)
+
+    return jax.tree.map(copies, arrays)
+
+
+def on_cpu() -> bool:
+    device = jax.config.jax_default_device  # type: ignore[attr-defined]
+    return bool((device.platform if device else jax.default_backend()) == "cpu")

@@ -1,0 +1,119 @@
+"""Choosing a device. Accelerators are stood in for, so these pass on any machine."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import jax
+import pytest
+
+from mlx_cli.coach.hardware import story
+from mlx_cli.errors import Problem
+from mlx_cli.experiments import devices
+from mlx_cli.experiments.catalogue import CATALOGUE
+from mlx_cli.experiments.experiment import Experiment
+from mlx_cli.experiments.job import Job
+from mlx_cli.hardware import checkup, engine, race
+from mlx_cli.render.hardware import results
+
+
+class Chosen(Exception):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("line", "cpu"),
+        ("mlp", "cpu"),
+        ("mlp layers=1024,1024 revs=10000", "gpu"),
+        ("mlp layers=1024,1024 revs=10000 device=cpu", "cpu"),
+        ("cnn", "cpu"),
+        ("cnn effort=long revs=20000", "gpu"),
+        ("transformer effort=quick vocabulary=128", "cpu"),
+        ("transformer effort=long vocabulary=128", "gpu"),
+        ("diffusion effort=long", "gpu"),
+        ("line device=gpu", "gpu"),
+    ],
+)
+def test_auto_takes_an_accelerator_only_for_heavy_work(monkeypatch, line, expected):
+    def stop_at_the_start(model, data, seed, place, moment):
+        raise Chosen(place.name)
+
+    gpu = SimpleNamespace(platform="gpu")
+    monkeypatch.setattr(engine, "accelerators", lambda kind: [gpu] * (kind == "gpu"))
+    monkeypatch.setattr("mlx_cli.experiments.experiment.Training", stop_at_the_start)
+    name, *settings = line.split()
+    with pytest.raises(Chosen, match=expected):
+        Experiment(Job.of(name, **dict(each.split("=") for each in settings)))
+
+
+def test_heavy_work_stays_on_the_cpu_when_there_is_nothing_else(monkeypatch):
+    monkeypatch.setattr(engine, "is_installed", lambda kind: False)
+    assert devices.choose(CATALOGUE["cnn"], "auto", 1e15).name == "cpu"
+
+
+@pytest.mark.parametrize(("installed", "cure"), [(False, '".[tpu]"'), (True, "driver")])
+def test_an_absent_device_is_refused_with_its_cure(mlx, monkeypatch, installed, cure):
+    monkeypatch.setattr(engine, "is_installed", lambda kind: installed)
+    monkeypatch.setattr(engine, "accelerators", lambda kind: [])
+    assert cure in mlx("train mlp --data no-such-file.csv --device tpu", status=1).text
+
+
+@pytest.mark.parametrize(
+    ("model", "cure"),
+    [("transformer", "--batch or --context or --width"), ("mlp", "--batch"), ("pca", "less data")],
+)
+def test_running_out_of_memory_names_the_setting_to_lower(model, cure):
+    with pytest.raises(Problem, match=cure), devices.choose(CATALOGUE[model], "cpu").learning():
+        jax.numpy.zeros((2**20, 2**20, 2**15)).block_until_ready()
+
+
+def test_on_a_tpu_a_line_uses_float32_and_says_so(mlx, pretend):
+    exact = mlx.json("train plane --data houses")
+    pretend("tpu")
+    said = mlx("train plane --data houses --device tpu").text
+    assert "on the TPU" in said and "the last digits differ" in said
+    rounded = mlx.json("runs show last")["parameters"]["w"]
+    assert rounded == pytest.approx(exact["parameters"]["w"], rel=1e-3)
+    assert rounded != pytest.approx(exact["parameters"]["w"], rel=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("model", "device", "rough"),
+    [
+        ("cnn", {"platform": "gpu", "compute_capability": "9.0"}, True),
+        ("cnn", {"platform": "gpu", "compute_capability": "7.5"}, False),
+        ("cnn", {"platform": "tpu"}, True),
+        ("cnn", {"platform": "cpu"}, False),
+        ("pca", {"platform": "tpu"}, False),
+    ],
+)
+def test_only_networks_use_bfloat16_and_only_where_it_exists(model, device, rough):
+    assert devices.Place(SimpleNamespace(**device), CATALOGUE[model]).rough == rough
+
+
+def test_an_accelerator_is_sent_the_pictures_once(pretend):
+    job = Job.of("cnn", **CATALOGUE["cnn"].tiny)
+    pretend("gpu")
+    state = Experiment(job.but(device="gpu")).training.moment.state
+    assert all(isinstance(column, jax.Array) for column in state.walk.rows)
+
+
+def test_devices_checks_the_installation_and_times_each_device(mlx, monkeypatch):
+    monkeypatch.setattr(race, "WIDTHS", (8, 64))
+    monkeypatch.setattr(engine, "is_installed", lambda kind: False)
+    monkeypatch.setattr(checkup.shutil, "which", lambda name: "/usr/bin/nvidia-smi")
+    report = mlx.json("devices")
+    assert [each["kind"] for each in report["devices"]] == ["cpu"]
+    assert [heat["winner"] for heat in report["race"]] == ["cpu", "cpu"]
+    assert [each["code"] for each in report["findings"]] == ["install", "cpu-alone"]
+    assert '".[cuda]"' in report["findings"][0]["text"]
+
+
+def test_the_race_says_from_what_size_the_accelerator_wins():
+    times = {8: (1, 0.9), 64: (1, 3), 512: (8, 4), 2048: (400, 10)}
+    heats = [race.Heat(width, dict(zip(("cpu", "gpu"), each))) for width, each in times.items()]
+    found = checkup.Checkup([], {"cpu": [], "gpu": []}, 2.0)
+    assert "about 512 neurons, and is 40 times" in story(found, heats)[0].text
+    assert [row[-1] for row in results(heats).rows] == ["GPU", "CPU", "GPU", "GPU"]
+    assert story(replace(found, waking=1), heats[:2])[0].code == "cpu-wins"

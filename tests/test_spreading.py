@@ -1,0 +1,186 @@
+"""Several devices, and several processes, learn what one device does.
+
+Every process here meets on loopback, with JAX's search for a cluster switched off or mocked.
+"""
+
+import json
+import os
+import signal
+import socket
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from fixed_text import prose
+from jax._src import clusters
+
+from mlx_cli.experiments import store, tensors
+from mlx_cli.experiments.experiment import Experiment
+from mlx_cli.experiments.job import Job
+from mlx_cli.hardware import joining
+from mlx_cli.hardware.joining import Meeting
+
+JOBS = {
+    "mlp": "train mlp --layers 16 --revs 60 --dropout 0.1 --batch 50",
+    "cnn": "train cnn --filters 4 --revs 10 --shift 1",
+    "transformer": "train transformer --data prose.txt --width 32 --depth 1 --context 16 "
+    "--revs 8 --dropout 0.1",
+    "sweep": "sweep line --alpha 0.001,0.003,0.01,0.02,0.1",
+}
+thorough = pytest.mark.thorough
+
+
+@pytest.fixture(autouse=True)
+def text(home):
+    Path("prose.txt").write_text(prose())
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        return f"127.0.0.1:{taken.getsockname()[1]}"
+
+
+@pytest.fixture
+def pair(mlx, home):
+    """Starts two processes. The second has a home of its own, as another machine would."""
+    started = []
+
+    def start(line, second_line=None):
+        meeting = f"--coordinator {free_address()} --processes 2 --device cpu --json --process-id"
+        plain = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
+        homes = ({"MLX_HOME": str(each)} for each in (home, home.with_name("second")))
+        for number, (words, own) in enumerate(zip((line, second_line or line), homes)):
+            started.append(mlx.start(f"{words} {meeting} {number}", env=plain | own))
+        return started[-2:]
+
+    yield start
+    for each in started:
+        each.kill()
+
+
+def assert_alike(report, other):
+    assert report["metrics"] == pytest.approx(other["metrics"], rel=2e-3)
+    for one, two in zip(report.get("sweep", []), other.get("sweep", []), strict=True):
+        assert one == pytest.approx(two)
+    weights, others = (tensors.weights(store.load(each["run"])) for each in (report, other))
+    for name in weights:
+        np.testing.assert_allclose(weights[name], others[name], atol=2e-3)
+
+
+@pytest.mark.parametrize("job", [pytest.param(job, marks=thorough) for job in JOBS])
+def test_four_devices_learn_what_one_does(mlx, job, tmp_path):
+    four = {"JAX_NUM_CPU_DEVICES": "4", "XLA_FLAGS": f"--xla_dump_to={tmp_path}/programs"}
+    out, err = mlx.start(f"{JOBS[job]} --device cpu --json", env=os.environ | four).communicate()
+    assert "4 CPU devices" in err
+    assert_alike(json.loads(out), mlx.json(f"{JOBS[job]} --device cpu"))
+    steps = Path("programs").glob("*.jit_[wo][an][le]*after_optimizations.txt")
+    text = "".join(each.read_text() for each in steps)
+    # A split batch needs its slopes added up, and nothing gathered. A sweep needs the opposite.
+    assert ("all-reduce(" in text, "all-gather(" in text) == (job != "sweep", job == "sweep")
+
+
+@thorough
+@pytest.mark.parametrize("job", JOBS)
+def test_two_processes_learn_what_one_does_and_one_keeps_the_run(mlx, pair, home, job):
+    first, second = pair(JOBS[job])
+    (out, err), (nothing, _) = first.communicate(timeout=200), second.communicate(timeout=200)
+    assert (first.returncode, second.returncode, nothing) == (0, 0, ""), err
+    assert "2 CPU devices in 2 processes" in " ".join(err.split())
+    assert not (home.with_name("second") / "runs").exists()
+    assert_alike(json.loads(out), mlx.json(f"{JOBS[job]} --device cpu"))
+
+
+@thorough
+def test_processes_with_different_settings_are_refused(pair):
+    for each in pair(JOBS["mlp"], JOBS["mlp"] + " --seed 1"):
+        assert "do not all have the same settings" in each.communicate(timeout=200)[1]
+
+
+def sockets_of(process):
+    """The addresses that a process of ours listens on, as Linux spells them."""
+    held = {each.readlink().name for each in Path(f"/proc/{process.pid}/fd").iterdir()}
+    tables = (Path(f"/proc/{process.pid}/net/{name}") for name in ("tcp", "tcp6"))
+    rows = [line.split() for each in tables if each.exists() for line in each.open()][1:]
+    return [row[1] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in held]
+
+
+@thorough
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
+def test_it_listens_only_on_loopback_and_resumes_after_losing_a_process(pair, home):
+    def checkpoint_after(moment):
+        while not (kept := [p for p in home.glob("checkpoints/m*") if p.stat().st_mtime > moment]):
+            assert first.poll() is None, first.communicate()
+            time.sleep(0.05)
+        return kept[0].stat().st_mtime
+
+    settings = {"layers": "16", "revs": 10**6, "optimizer": "plain", "alpha": 0.01}
+    job = Job.of("mlp", **settings, early_stopping=False, device="cpu")
+    first, second = pair(line := job.command().removeprefix("mlx "))
+    checkpoint_after(0)
+    listening = sockets_of(first) + sockets_of(second)
+    assert len(listening) >= 3 and all("0100007F:" in each for each in listening)
+    second.kill()
+    assert "--resume" in first.communicate(timeout=200)[1] and first.returncode == 1
+
+    first, second = pair(line + " --resume")
+    checkpoint_after(checkpoint_after(0))
+    second.send_signal(signal.SIGINT)  # Ctrl-C in either process stops both.
+    out, err = first.communicate(timeout=200)
+    assert "Carried on from step" in err and (first.returncode, second.wait(60)) == (130, 130)
+    report, alone = json.loads(out), Experiment(job).training
+    while (left := report["steps"] + 1 - int(alone.moment.state.walk.walker.rev)) > 0:
+        alone.advance(left)
+    for name, weight in tensors.weights(store.load(report["run"])).items():
+        np.testing.assert_allclose(weight, alone.weights()[name], atol=1e-4)
+
+
+@pytest.fixture
+def initialised(monkeypatch):
+    """What JAX would have been asked. Of its detectors only Slurm's is left, which asks nobody."""
+    asked = []
+    monkeypatch.setattr(clusters.ClusterEnv, "_cluster_types", [clusters.SlurmCluster])
+    monkeypatch.setattr("jax.distributed.initialize", lambda *a, **k: asked.append((a, k)))
+    monkeypatch.setattr(joining, "_pin_cpu_traffic", lambda address: None)
+    return asked
+
+
+SLURM = {"JOB_ID": "7", "STEP_NODELIST": "node[1-4]", "NTASKS": "4", "PROCID": "2", "LOCALID": "0"}
+
+
+def test_only_cluster_auto_reads_slurm(mlx, initialised, monkeypatch):
+    assert "finds no Slurm job" in mlx("train mlp --cluster auto", status=1).text
+    for name, value in SLURM.items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    assert "together" in mlx("train mlp --processes 4", status=2).text
+    assert not initialised
+    joining._connect(Meeting(cluster="auto").completed(), "127.0.0.1")
+    (((coordinator, *place), named),) = initialised
+    assert coordinator.startswith("node1:") and place == [4, 2, (0,)]
+    assert named["coordinator_bind_address"] == coordinator
+    assert named["cluster_detection_method"] == "deactivate"
+
+
+def test_cluster_auto_takes_a_tpu_pods_word(initialised, monkeypatch):
+    pod = clusters.GkeTpuCluster
+    monkeypatch.setattr(clusters.ClusterEnv, "_cluster_types", [pod])
+    answers = {"is_env_present": True, "get_process_count": 8, "get_process_id": 5}
+    for name, answer in (answers | {"get_coordinator_address": "worker-0:8476"}).items():
+        monkeypatch.setattr(pod, name, lambda *_, answer=answer, **__: answer)
+    assert Meeting(cluster="auto").completed() == Meeting("worker-0:8476", 8, 5, "auto")
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "said"),
+    [
+        ("--coordinator 127.0.0.1 --processes 2 --process-id 0", 2, "a host and a port"),
+        ("--coordinator 127.0.0.1:7 --processes 2 --process-id 2", 2, "1 at most"),
+        ("--coordinator 127.0.0.1:{port} --processes 2 --process-id 0", 1, "a free port"),
+    ],
+)
+def test_a_meeting_that_cannot_work_is_refused_at_once(mlx, initialised, words, status, said):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        line = "train mlp " + words.format(port=taken.getsockname()[1])
+        assert said in mlx(line, status).text
+    assert not initialised
