@@ -38,10 +38,11 @@ class Predictor(Trained):
             raise Problem(cause, cure)
         return self.recipe.target
 
-    def read(self, words: Sequence[str], with_target: bool = False, **reading: Any) -> Table:
+    def read(self, words: Sequence[str], with_target: bool | None = False, **reading: Any) -> Table:
         """A file, or one row typed as COLUMN=VALUE words, read as the training rows were."""
         formats = dict.fromkeys(self.recipe.ids, Format("id")) | self.recipe.formats
-        formats |= {self.target.name: self.target.format} if with_target else {}
+        # None asks for the target only if the file has one.
+        formats |= {} if with_target is False else {self.target.name: self.target.format}
         missing = self.run.job.options.missing + tuple(reading.pop("missing", ()))
         if are_pairs(words):
             return self._from_pairs(words, formats, missing)
