@@ -59,6 +59,7 @@ class Lists(NamedTuple):
     factors: tuple[Numbers, Numbers]
     misses: Array  # [ratings]: each rating, less the guess for it.
     noise: Array  # The squared miss to expect, even of a good guess.
+    bias_noise: Array  # The same without the factors' blur, which would swamp sparse ratings.
 
 
 def refit(
@@ -70,14 +71,11 @@ def refit(
     noise: Scalar,
 ) -> tuple[Numbers, Float[Array, " ratings"]]:
     """The best value of one number for everyone, given the `partner` that it is multiplied by."""
-
-    def totals(amounts: Array) -> Array:
-        return jnp.zeros_like(old.values).at[side.owners].add(amounts)
-
     wanted = misses + old.values[side.owners] * partner  # What is left for this number to explain.
-    firmness = totals(partner**2 + partner_doubt) + old.penalty
-    values = totals(partner * wanted) / firmness
-    new = Numbers(values, side.rated * noise / firmness, old.penalty)
+    terms = jnp.stack([partner * wanted, partner**2 + partner_doubt], axis=1)
+    pull, evidence = jax.ops.segment_sum(terms, side.owners, len(side.rated)).T  # Per member.
+    values = pull / (evidence + old.penalty)
+    new = Numbers(values, side.rated * noise / (evidence + old.penalty), old.penalty)
     return new, wanted - values[side.owners] * partner
 
 
@@ -87,35 +85,50 @@ def tuned(numbers: Numbers, side: Side, noise: Scalar, heaviest: float) -> Numbe
     return numbers._replace(penalty=jnp.clip(noise / (spread + 1e-12), LIGHTEST, heaviest))
 
 
-@jax.jit
-def one_round(
-    lists: Lists, users: Side, items: Side, total: Scalar, doubting: Scalar, tuning: Scalar
-) -> Lists:
-    """Refit the biases, and then each factor in turn: the users' half, and then the items'."""
-    noise, one, sure = lists.noise, jnp.ones_like(lists.misses), jnp.zeros(1)
+def refit_biases(lists: Lists, users: Side, items: Side) -> tuple[Lists, Scalar]:
+    """A bias is a number whose partner is always 1. Also returns the blur that doubts cause."""
+    one, sure, noise = jnp.ones_like(lists.misses), jnp.zeros(1), lists.bias_noise
     generosity, misses = refit(lists.biases[0], users, one, sure, lists.misses, noise)
     appeal, misses = refit(lists.biases[1], items, one, sure, misses, noise)
-
-    def one_factor(misses: Array, pair: tuple[Numbers, Numbers]) -> tuple[Array, Any]:
-        taste, trait = pair
-        ys, y_doubts = trait.values[items.owners], trait.doubts[items.owners]
-        taste, misses = refit(taste, users, ys, y_doubts, misses, noise * doubting)
-        xs, x_doubts = taste.values[users.owners], taste.doubts[users.owners]
-        trait, misses = refit(trait, items, xs, x_doubts, misses, noise * doubting)
-        ys, y_doubts = trait.values[items.owners], trait.doubts[items.owners]
-        return misses, (taste, trait, jnp.sum(x_doubts * (ys**2 + y_doubts) + xs**2 * y_doubts))
-
-    misses, (tastes, traits, blur) = jax.lax.scan(one_factor, misses, lists.factors)
-    # Training misses flatter the model. What its doubts could add to them makes up the difference.
-    blur = blur.sum() + jnp.sum(generosity.doubts[users.owners] + appeal.doubts[items.owners])
-    new_noise = (jnp.sum(misses**2) + jnp.where(tuning, blur, 0)) / total
+    blur = jnp.sum(generosity.doubts[users.owners] + appeal.doubts[items.owners])
     biases = (
         tuned(generosity, users, noise, HEAVIEST_FOR_A_BIAS),
         tuned(appeal, items, noise, HEAVIEST_FOR_A_BIAS),
     )
-    retuned = tuned(tastes, users, new_noise, HEAVIEST), tuned(traits, items, new_noise, HEAVIEST)
-    factors = jax.lax.cond(tuning, lambda: retuned, lambda: (tastes, traits))
-    return Lists(biases, factors, misses, new_noise)
+    return lists._replace(biases=biases, misses=misses), blur
+
+
+def refit_factors(lists: Lists, users: Side, items: Side, noise: Scalar) -> tuple[Lists, Scalar]:
+    """Each factor in turn: the users' taste for it, and then how much of it each item has."""
+
+    def one_factor(misses: Array, pair: tuple[Numbers, Numbers]) -> tuple[Array, Any]:
+        taste, trait = pair
+        ys, y_doubts = trait.values[items.owners], trait.doubts[items.owners]
+        taste, misses = refit(taste, users, ys, y_doubts, misses, noise)
+        xs, x_doubts = taste.values[users.owners], taste.doubts[users.owners]
+        trait, misses = refit(trait, items, xs, x_doubts, misses, noise)
+        ys, y_doubts = trait.values[items.owners], trait.doubts[items.owners]
+        return misses, (taste, trait, jnp.sum(x_doubts * (ys**2 + y_doubts) + xs**2 * y_doubts))
+
+    misses, (tastes, traits, blurs) = jax.lax.scan(one_factor, lists.misses, lists.factors)
+    return lists._replace(factors=(tastes, traits), misses=misses), blurs.sum()
+
+
+@jax.jit
+def one_round(
+    lists: Lists, users: Side, items: Side, total: Scalar, doubting: Scalar, tuning: Scalar
+) -> Lists:
+    """Refit every number once, and then reckon the noise and the penalties afresh."""
+    lists, bias_blur = refit_biases(lists, users, items)
+    lists, blur = refit_factors(lists, users, items, lists.noise * doubting)
+    # Training misses flatter the model, and the blur makes up the difference. But noise cannot be
+    # more than the ratings' own variance, which is 1.
+    squares = jnp.sum(lists.misses**2)
+    noise = jnp.minimum((squares + tuning * (bias_blur + blur)) / total, 1)
+    tastes, traits = lists.factors
+    retuned = tuned(tastes, users, noise, HEAVIEST), tuned(traits, items, noise, HEAVIEST)
+    factors = jax.lax.cond(tuning, lambda: retuned, lambda: lists.factors)
+    return lists._replace(factors=factors, noise=noise, bias_noise=(squares + bias_blur) / total)
 
 
 @dataclass(frozen=True)
@@ -142,11 +155,9 @@ class Factorisation:
         penalty = GENTLE if self.penalty is None else max(self.penalty, 1e-4)
         generosity, appeal = (_numbers(np.zeros(len(s.rated)), GENTLE) for s in (users, items))
         tastes = _numbers(np.zeros((self.factors, len(users.rated))), penalty)
-        lists = Lists(
-            (generosity, appeal),
-            (tastes, _numbers(random, penalty)),
-            *jax.device_put((pad((data.values - average) / spread).astype("f4"), np.float32(1))),
-        )
+        misses, noise = pad((data.values - average) / spread).astype("f4"), np.float32(1)
+        factors = tastes, _numbers(random, penalty)
+        lists = Lists((generosity, appeal), factors, *jax.device_put((misses, noise, noise)))
         return State(lists, 0, average, spread, (users, items))
 
     def advance(self, state: State, data: Ratings, steps: int) -> tuple[State, Report]:

@@ -4,11 +4,11 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mlx_cli import home
 from mlx_cli.data.ratings import made_up
 from mlx_cli.data.ratings.log import Columns, Log
 from mlx_cli.data.ratings.options import RATINGS, RECOMMENDATION, RatingsOptions
@@ -78,7 +78,7 @@ def load(name: str, options: RatingsOptions) -> Log:
 
     log = reading.read(name, options).once_each()
     log.check()
-    return replace(log, path=None if name == "-" else str(Path(name).expanduser().absolute()))
+    return replace(log, path=None if name == "-" else str(home.located(name).absolute()))
 
 
 def prepare(log: Log, share: float | None, seed: int) -> PreparedRatings:

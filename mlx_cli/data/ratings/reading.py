@@ -83,7 +83,7 @@ def read(path: str, options: RatingsOptions) -> Log:
     log = file.log(columns)
     if not options.rating and not roles.usual("rating", [columns.rating]):
         _check_guess(log)
-    if not all(given.values()):
+    if any(not given[role] and name.lower() != role for role, name in vars(columns).items()):
         read_as = f"Read {columns.user} as the user, {columns.item} as the item and"
         flags = "--user, --item and --rating change that."
         log.notes.append(f"{read_as} {columns.rating} as the rating; {flags}")

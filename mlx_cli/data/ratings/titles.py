@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from mlx_cli import home
 from mlx_cli.data.options import TableOptions
 from mlx_cli.data.ratings import roles
 from mlx_cli.data.ratings.log import Log
@@ -20,8 +21,8 @@ NEARLY_ALL = 0.9  # A file that nobody named must have titles for this share of 
 def titled(log: Log, ratings: File, options: RatingsOptions) -> Log:
     if options.titles:
         # It may lie beside the ratings instead, as when a run is repeated from another folder.
-        beside = Path(ratings.source.path).expanduser().parent / Path(options.titles).name
-        moved = beside.is_file() and not Path(options.titles).expanduser().exists()
+        beside = home.located(ratings.source.path).parent / Path(options.titles).name
+        moved = beside.is_file() and not home.located(options.titles).exists()
         file = File.at(str(beside) if moved else options.titles, TableOptions(), [log.columns.item])
         return _from_file(log, file, options.title)
     spare = [name for name in ratings.names if name not in vars(log.columns).values()]
@@ -65,7 +66,7 @@ def _from_beside(log: Log, ratings: File) -> Log:
     """Only a file of a usual name, with the very same column of items, and nearly all of them."""
     if ratings.source.path == "-" or roles.is_nameless(ratings.names):
         return log
-    path = Path(ratings.source.path).expanduser()
+    path = home.located(ratings.source.path)
     for other in (path.with_name(f"{name}.csv") for name in BESIDE):
         with suppress(Problem):
             if other.is_file() and other != path:

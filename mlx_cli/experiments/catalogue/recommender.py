@@ -26,7 +26,7 @@ ENTRIES: tuple[Entry, ...] = (
         settings=RecommenderSettings,
         tasks=(RECOMMENDATION,),
         data="ratings",
-        sweep={"factors": "1,2,3,8"},
+        sweep={"penalty": "0.1,1,3,10,30"},
         input="ratings",
         tiny={"rounds": 12},
     ),

@@ -122,7 +122,8 @@ def _lists(
 
 def _named(shop: Shop, items: np.ndarray) -> dict[str, Any]:
     """Their ids and any titles. A place that is left unfilled is -1."""
-    columns = {shop.columns.item: shop.items.ids, "title": shop.items.titles}
+    title = "full title" if shop.columns.item == "title" else "title"
+    columns = {shop.columns.item: shop.items.ids, title: shop.items.titles}
     return {
         name: [texts[each] if each >= 0 else "" for each in items.tolist()]
         for name, texts in columns.items()

@@ -66,12 +66,13 @@ class Directory:
         return Problem(cause + some + ":", "\n".join(lines))
 
     def _matches(self, text: str) -> list[int]:
-        """Whole titles but for a year; or else those with these words; or with these letters."""
+        """Whole titles but for a year; or else those with these words; or their beginnings."""
         if not (wanted := _words(text)).strip():
             return []
         names = [self.name(each) for each in range(len(self.ids))]
         spelled = [*map(_words, names)]
-        within = [at for at, words in enumerate(spelled) if wanted.strip() in words]
+        start = wanted.rstrip() if text.isascii() else wanted.strip()  # Chinese has no spaces.
+        within = [at for at, words in enumerate(spelled) if start in words]
         worded = [at for at in within if wanted in spelled[at]]
         whole = [at for at in worded if wanted in (spelled[at], _words(_YEAR.sub("", names[at])))]
         return whole or ([] if text.isdigit() else worded or within)  # A number is an id.
