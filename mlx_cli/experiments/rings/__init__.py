@@ -1,1 +1,1 @@
-"""Being written."""
+"""`mlx rings`: search a table of cases, and lay out the evidence against each ring."""

@@ -1,0 +1,1 @@
+"""Tables of who played which role in which case, for `mlx rings`."""

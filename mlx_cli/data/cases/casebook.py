@@ -1,0 +1,126 @@
+"""From a file to numbered cases, people and roles. Ids stay text, so 007 is not 7."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from mlx_cli.data.cases import made_up
+from mlx_cli.data.cases.columns import RIDERS, USUAL, Layout, role_of, settle
+from mlx_cli.data.reading import files
+from mlx_cli.data.reading.cells import NO_VALUE, Sheet, quoted, without_missing
+from mlx_cli.data.source import Source
+from mlx_cli.errors import Problem
+from mlx_cli.words import count, listing
+from mlx_models.meetings import MOST_IN_A_CASE, MOST_MEETINGS, Rows
+
+BUILT_IN = "made-up insurance claims"
+NO_ROLE = "no role"
+_NOTHING = sorted({each.lower() for each in NO_VALUE})
+_NOBODY = (
+    r"^((unknown|unidentified|anonymous|unnamed)\b.*|unk|anon|nobody|no one|tb[acd]|n/k"
+    r"|not (known|given|recorded|provided|stated)|xx+|[^\p{L}\p{N}]*)$"
+)
+
+
+@dataclass(frozen=True)
+class Casebook:
+    name: str
+    rows: Rows
+    cases: pl.Series  # The name of each, as the file first spells it.
+    people: pl.Series
+    roles: pl.Series
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def rides(self) -> np.ndarray:
+        """The roles that do not show on which side of a case somebody stood."""
+        pattern = re.compile(f"{RIDERS}|^{NO_ROLE}$", re.IGNORECASE)
+        return np.array([pattern.search(role) is not None for role in self.roles])
+
+
+def built_in() -> Casebook:
+    casts, _ = made_up.claims()
+    parts = [(f"C{at:04}", *part) for at, cast in enumerate(casts, 1) for part in cast.items()]
+    return _casebook(BUILT_IN, pl.DataFrame(parts, list(USUAL), orient="row"), [])
+
+
+def read(source: Source, asked: Layout) -> Casebook:
+    sheet, _ = files.load(source, [*asked.names(), *USUAL], every_row=False)
+    layout = settle(asked, sheet.columns, sheet.name)
+    notes = sheet.notes
+    if len(layout.names()) < len(sheet.columns) or not layout.role:
+        what = "the case, the person and the role" if layout.role else "who played each role"
+        used = layout.names() if layout.role else layout.people
+        notes.append(f"Read {listing([quoted(name) for name in used], 12)} as {what}.")
+    return _casebook(sheet.name, _long(sheet, layout, source.missing), notes)
+
+
+def _long(sheet: Sheet, layout: Layout, missing: tuple[str, ...]) -> pl.DataFrame:
+    """A row for each person in each case, however the file was laid out."""
+    cells = {name: without_missing(sheet.columns[name], missing) for name in layout.names()}
+    case = cells[layout.case] if layout.case else sheet.line_word + " " + _numbered(sheet)
+    if layout.role:
+        return pl.DataFrame(dict(zip(USUAL, (case, cells[layout.people[0]], cells[layout.role]))))
+    return pl.concat(
+        pl.DataFrame({"case": case, "person": cells[name]})
+        .with_columns(role=pl.lit(role_of(name)))
+        .drop_nulls("person")
+        for name in layout.people
+    )
+
+
+def _numbered(sheet: Sheet) -> pl.Series:
+    return pl.Series(sheet.lines).cast(pl.String).str.zfill(len(str(sheet.lines[-1])))
+
+
+def _casebook(name: str, table: pl.DataFrame, notes: list[str]) -> Casebook:
+    (cases, case_names), (people, names), (roles, role_names) = map(_coded, table)
+    roles = np.where(roles < 0, len(role_names), roles)
+    rows = Rows(cases, people, roles).where((cases >= 0) & (people >= 0))
+    if not len(rows.cases):
+        raise Problem(f"No row of {name} has both a case and a person.", "Check those columns.")
+    if lost := table.height - len(rows.cases):
+        notes.append(f"Left out {count(lost, 'row')} whose case or person is blank or unknown.")
+    rows = _without_crowds(name, _distinct(rows), case_names, notes)
+    return Casebook(name, rows, case_names, names, role_names.append(pl.Series([NO_ROLE])), notes)
+
+
+def _coded(cells: pl.Series) -> tuple[np.ndarray, pl.Series]:
+    """Each cell's place (-1 for nobody) among the names in order, whatever its case or spacing."""
+    spellings = cells.drop_nulls().unique(maintain_order=True)
+    tidy = spellings.str.normalize("NFKC").str.replace_all(r"\s+", " ").str.strip_chars()
+    # One program writes the id 12 as 12.0, and the next does not.
+    keys = tidy.str.to_lowercase().str.replace(r"^([0-9]+)\.0$", "$1")
+    known = pl.DataFrame({"cell": spellings, "name": tidy, "key": keys})
+    known = known.filter(~keys.is_in(_NOTHING) & ~keys.str.contains(_NOBODY))
+    known = known.sort("key", maintain_order=True).with_columns(place=pl.col("key").rle_id())
+    places = cells.replace_strict(known["cell"], known["place"], default=-1, return_dtype=pl.Int64)
+    return places.to_numpy(), known.filter(pl.col("place").is_first_distinct())["name"]
+
+
+def _distinct(rows: Rows) -> Rows:
+    frame = pl.DataFrame(rows._asdict()).unique().sort(Rows._fields)
+    return Rows(*(column.to_numpy() for column in frame))
+
+
+def _without_crowds(name: str, rows: Rows, names: pl.Series, notes: list[str]) -> Rows:
+    new_seat = (np.diff(rows.cases, prepend=-1) != 0) | (np.diff(rows.people, prepend=-1) != 0)
+    sizes = np.bincount(rows.cases[new_seat])
+    crowded = sizes > MOST_IN_A_CASE
+    if crowded.sum() == np.count_nonzero(sizes):
+        cause = f"Every case in {name} has more than {MOST_IN_A_CASE} people."
+        raise Problem(cause, "Name the column that tells one case from another with --case.")
+    if (sizes * (sizes - 1) // 2)[~crowded].sum() > MOST_MEETINGS:
+        cause = f"The cases in {name} bring together more than {MOST_MEETINGS:,} pairs of people."
+        raise Problem(
+            cause, "That is the most that mlx counts. Search a region or a year at a time."
+        )
+    if len(crowds := np.flatnonzero(crowded)):
+        first = quoted(names[int(crowds[0])])
+        notes.append(
+            f"Left out {count(len(crowds), 'case')} of more than {MOST_IN_A_CASE} people, "
+            f"such as {first}: being in the same crowd is no link."
+        )
+    return rows.where(~crowded[rows.cases])
