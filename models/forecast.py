@@ -13,9 +13,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from mlx_models.contract import Data, Examples, Weights
 from mlx_models.lags import Lags
+from mlx_models.ridge import Ridge
 from mlx_models.seasons import Season
 
-TINY = 1e-6  # An input that varies by less than this, in strides, is constant.
+TINY = 1e-5  # An input that varies by less than this, in strides, is constant.
+FAINT = 1e-3  # An input that moves the guesses by less than this, in strides, goes unused.
 WILDEST = 1.5  # No guessed change is more than this many times the largest that was seen.
 
 
@@ -74,10 +76,12 @@ class Forecaster:
         season = Season.of(scaling.inward(past.values)[past.real], past.places[past.real], seasons)
         blank = cls(learner, Lags.suiting(size, seasons, lags), scaling, season)
         xs, ys = blank._examples(past)
-        spread = np.where(xs.std(axis=0) > TINY, xs.std(axis=0), np.inf)
+        spread = xs.std(axis=0)
+        spread[spread < TINY] = np.inf
         leap, centre = WILDEST * np.abs(ys).max(), xs.mean(axis=0)
-        learned = _learn(learner, Data(Examples((xs - centre) / spread, ys)), seed)
         scaling = scaling._replace(leap=leap, centre=centre, spread=spread)
+        rows = Examples((xs - centre) / spread, ys)
+        learned = _learn(_able(learner, scaling), Data(rows), seed)
         return replace(blank, scaling=scaling, learned=learned)
 
     def forecast(
@@ -105,7 +109,7 @@ class Forecaster:
             move = guesses - self._change(np.where(owners == name, self.scaling.centre, xs))
             # The season's own change, which is the last input, is added to every guess too.
             moves[name] = float(np.abs(move + xs[:, -1] * (name == "calendar")).mean())
-        return {name: move for name, move in moves.items() if move}
+        return {name: move for name, move in moves.items() if move > FAINT}
 
     def _examples(self, past: Past) -> Examples:
         """A filled gap is no answer to learn from, unless the series has no others yet."""
@@ -117,8 +121,8 @@ class Forecaster:
         return Examples(xs[kept], np.diff(rest)[reach - 1 :][kept])
 
     def _change(self, xs: np.ndarray) -> np.ndarray:
-        scaling = self.scaling
-        guesses = self.learner.predict(self.learned, (xs - scaling.centre) / scaling.spread)
+        scaling, learner = self.scaling, _able(self.learner, self.scaling)
+        guesses = learner.predict(self.learned, (xs - scaling.centre) / scaling.spread)
         return np.asarray(np.clip(guesses, -scaling.leap, scaling.leap))
 
     @property
@@ -150,6 +154,11 @@ def _moves_by_shares(values: np.ndarray) -> bool:
     logs = np.log(values)
     in_shares = np.diff(logs).std() * np.exp(logs[1:].mean())
     return bool(np.diff(values).std() > in_shares * np.exp(3 / len(values)))  # 20 times likelier.
+
+
+def _able(learner: Any, scaling: Scaling) -> Any:
+    """If no input varies, a tree has no question to ask, but a plane can still be level."""
+    return Ridge() if np.isinf(scaling.spread).all() else learner
 
 
 def _learn(learner: Any, data: Data, seed: int) -> Weights:

@@ -23,8 +23,9 @@ class Season(NamedTuple):
         if not seen or len(values) < 3:
             return cls(np.zeros(0), np.zeros(0))
         slopes = np.diff(_waves(lengths, places), axis=0)
-        spread = np.maximum(slopes.std(axis=0), 1e-5)  # A sine of two steps is always zero.
-        fitted = Ridge().finish(None, Data(Examples(slopes / spread, np.diff(values))))
+        spread = np.tile(np.sqrt(2) * np.sin(np.pi / lengths), 2)  # Of each wave's slope.
+        slopes /= spread
+        fitted = Ridge().finish(None, Data(Examples(slopes, np.diff(values))))
         return cls(lengths, fitted["w"] / spread)
 
     def at(self, places: Int[np.ndarray, " steps"]) -> Float[np.ndarray, " steps"]:
@@ -38,5 +39,10 @@ def _parts(season: float) -> range:
 
 
 def _waves(lengths: np.ndarray, places: np.ndarray) -> Float[np.ndarray, "steps twice_waves"]:
-    angles = 2 * np.pi * (places[:, None] % lengths) / lengths
-    return np.hstack([np.sin(angles), np.cos(angles)])
+    """In 32 bits, which is many times quicker, so whole turns must be taken away first."""
+    waves = np.empty((2, len(lengths), len(places)))
+    for wave, length in enumerate(lengths):
+        turns = places / length
+        angles = (2 * np.pi * (turns - np.floor(turns))).astype(np.float32)
+        waves[0, wave], waves[1, wave] = np.sin(angles), np.cos(angles)
+    return waves.reshape(-1, len(places)).T

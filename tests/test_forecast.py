@@ -262,6 +262,12 @@ def test_every_model_follows_a_trend_to_new_heights(mlx, csv, using):
     assert np.abs(guesses - values[120:]).mean() < 5
 
 
+def test_trees_cope_with_a_series_whose_changes_are_all_alike(mlx, csv):
+    csv(year=range(1990, 2010), n=range(20))
+    assert [row["n"] for row in forecast(mlx, "--using forest")] == pytest.approx([20, 21])
+    assert "No input moves" in mlx("explain last").text
+
+
 def test_a_season_of_any_length_can_be_named(mlx, csv):
     line = f"train forecast --data {csv(year=range(1900, 2000), n=wavy(100, 11))}"
     assert mlx.json(f"{line} --season 11")["metrics"]["mae"] < mlx.json(line)["metrics"]["mae"]

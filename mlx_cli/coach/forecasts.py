@@ -117,6 +117,8 @@ def clues(recipe: SeriesRecipe) -> dict[str, str]:
 
 
 def on_clues(trained: Trained, labels: list[str]) -> list[Finding]:
+    if not labels:
+        return [finding("reliance", "forecasting/no-clues", Rank.VERDICT)]
     failed = any(each.code == NO_BETTER for each in trained.run.findings)
     also = ["forecasting/clues-idle"] * failed
     return [finding("reliance", "forecasting/clues", Rank.VERDICT, also=also, clue=labels[0])]

@@ -17,7 +17,7 @@ def tomatoes(random: Random, weeks: int = 418) -> tuple[np.ndarray, np.ndarray]:
 
 
 def shares(random: Random, days: int = 780) -> tuple[np.ndarray, np.ndarray]:
-    dates = np.busday_offset("2022-01-03", np.arange(days))
+    dates = np.busday_offset(np.array(["2022-01-03"], "datetime64[D]"), np.arange(days))
     return dates, (500 + random.normal(0, 5, days).cumsum()).round(1)
 
 

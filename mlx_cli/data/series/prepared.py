@@ -1,10 +1,10 @@
 """A series made ready for a backtest, and the record of how."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
+from mlx_cli import home
 from mlx_cli.data.series.options import FEWEST_VALUES, FORECASTING, SERIES, SeriesOptions
 from mlx_cli.data.series.spacing import Spacing
 from mlx_cli.data.series.timeline import Timeline, load, timeline
@@ -75,7 +75,7 @@ def prepare(name: str, options: SeriesOptions) -> PreparedSeries:
     start, end = spacing.spell([past.first, past.first + size - 1])
     steps = count(size, "made-up " * (name in SERIES) + spacing.noun)
     steps += f" of {spacing.length}" * (spacing.noun == "step")
-    path = line.table.digest and name != "-" and str(Path(name).expanduser().absolute())
+    path = line.table.digest and name != "-" and str(home.located(name).absolute())
     origin = Origin(line.table.name, f"{steps}, {start} to {end}", line.table.digest, path or None)
     return PreparedSeries(exam, recipe, origin, line.notes, exam)
 

@@ -36,7 +36,8 @@ def future(recipe: SeriesRecipe, past: Past, made: Forecasts, share: float) -> C
 
 def replay(marks: Marks) -> Chart:
     """Whole forecasts, end to end. One-step guesses would hug the truth, and flatter any model."""
-    made, size = marks.made, len(marks.past.values)
+    made = marks.made
+    size = min(len(marks.past.values), int(made.targets.max()) + 1)
     ahead = made.guesses.shape[1]
     start = max(int(made.origins[0]), size - max(MOST_STRETCHES * ahead, 60))
     rows = np.unique(np.searchsorted(made.origins, np.arange(start, size, ahead)))

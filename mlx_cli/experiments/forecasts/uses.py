@@ -52,7 +52,7 @@ def evaluate(trained: Trained, request: Request) -> Telling:
     if request.by:
         raise BadSetting("--by does not apply to a forecast, which is scored by distance ahead.")
     run, recipe = trained.run, trained.recipe
-    scores, report, notes, views = run.scores, run.details, [], []
+    scores, report, notes, views = run.scores, run.details, list[str](), []
     found = [each for each in run.advice if each.code in coach.VERDICTS]
     if request.words:
         past, notes = _series(trained, request)
@@ -75,7 +75,8 @@ def explain(trained: Trained, request: Request) -> Telling:
         "What moves its guesses", labels, [*shares.values()], [*map(percent, shares.values())]
     )
     report = {"run": run.id, "reliance": shares}
-    return Telling(f"Run {run.id}: {run.model}.", [bars], report, coach.on_clues(trained, labels))
+    found = coach.on_clues(trained, labels)
+    return Telling(f"Run {run.id}: {run.model}.", [bars] if labels else [], report, found)
 
 
 def _series(trained: Trained, request: Request) -> tuple[Past, list[str]]:
@@ -108,6 +109,9 @@ def _from_file(trained: Trained, request: Request, own: Past | None) -> tuple[Pa
     if len(past.values) < (reach := _reach(trained)):
         cause = f"{line.table.name} covers only {recipe.steps(len(past.values))}."
         raise Problem(cause, f"This run needs the latest {reach:,} to set out from.")
+    if (floor := trained.weights["scaling/floor"]) and past.values[-reach:].min() < floor:
+        cause = f"This run works in percentages, and {recipe.target} has fallen to about 0 or less."
+        raise Problem(cause, "Train a new run on the whole series.")
     return past, notes
 
 

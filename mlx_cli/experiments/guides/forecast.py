@@ -93,7 +93,7 @@ class Forecasting(Guide[PreparedSeries]):
             "ahead": recipe.ahead,
             "band": fit.model.band,
             "in_logarithms": bool(forecaster.scaling.floor),
-            "reliance": {name: each / (sum(moves.values()) or 1) for name, each in moves.items()},
+            "reliance": {name: each / sum(moves.values()) for name, each in moves.items()},
         } | fit.once(marked).report()
 
     def chosen(self, fit: SeriesFit) -> dict[str, Any]:
