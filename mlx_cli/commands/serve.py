@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mlx_cli import home
 from mlx_cli.commands.common import output_options, run_argument
 from mlx_cli.errors import BadSetting, Problem
 from mlx_cli.words import command, shell_word
@@ -59,7 +60,7 @@ def serve(run: str, host: str, port: int, log: Path | None, as_json: bool, quiet
             from mlx_cli.serving.app import Hatch
             from mlx_cli.serving.service import Service
 
-            service = Service(stored, log and log.expanduser())
+            service = Service(stored, log and home.located(log))
         app, tell = Hatch(service, door.names).app(), _Complaints()
         server.run(app, door, lambda: _announce(service, door, as_json, quiet), tell)
     _sum_up(service, as_json, quiet)

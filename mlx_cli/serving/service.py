@@ -37,7 +37,7 @@ class Service:
         answers = self._steady.warm_up()
         self.schema = schema.schema(self.predictor, answers)
         self.seconds_a_row = min(self._rehearse() for _ in range(3))
-        self.log = log and Log(log, run.id, recipe, answers[0])
+        self.log = Log(log, run.id, recipe, answers[0]) if log else None
         self.tally, self._lock = coach.Tally(Counter()), threading.Lock()
 
     def predict(self, body: bytes) -> Reply:

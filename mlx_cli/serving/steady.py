@@ -32,7 +32,7 @@ class Steady:
                 parts.append(found := self._for_block(xs))
                 numbers = [each for each in found.values() if each.dtype.kind == "f"]
                 if numbers:
-                    self._check(xs, ~np.isfinite(numbers).all(axis=0), done)
+                    self._check(xs, np.asarray(~np.isfinite(numbers).all(axis=0)), done)
                 done += len(xs)
         return _joined(parts)
 
