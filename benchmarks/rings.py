@@ -128,7 +128,7 @@ def city(random, cases, rings):
 
 
 def write(casts, random, path):
-    with open(path, "w", newline="") as file:
+    with path.open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["case", "person", "role"])
         for case, at in enumerate(random.permutation(len(casts))):

@@ -29,10 +29,13 @@ class Town:
     """The people who have more than one case, and what chance alone would do with them."""
 
     def __init__(self, rows: Rows, rides: Bool[np.ndarray, " roles"], cases: int) -> None:
+        self.everyone = np.count_nonzero(counts := np.bincount(rows.people))
+        rows = rows.where(counts[rows.people] > 1)  # The rest can link nothing.
         self.cases_of = Lookup(rows.people, rows.cases, rows.roles)
         self.cast_of = Lookup(rows.cases, rows.people, rows.roles)
-        self.rides, self.busy = rides, np.bincount(rows.people)
-        self.ways = way(*np.indices((len(rides), len(rides))), rides).tolist()
+        self.busy = np.bincount(rows.people)
+        roles = np.arange(len(rides))
+        self.ways = way(roles[:, None], roles[None, :], rides).tolist()
         self.pairs = count_pairs(rows, rides)
         self.cases = self.size = cases
         self.people = max(1, int(np.count_nonzero(self.busy)))
@@ -40,7 +43,7 @@ class Town:
     def measure(self, suspects: Collection[int]) -> None:
         """Rings must not set the standard that judges them, unless they are the usual thing."""
         counted = np.ones(len(self.busy), bool)
-        counted[list(suspects)] = len(suspects) > self.people / 5
+        counted[list(suspects)] = len(suspects) > self.everyone / 5
         self.size = town_size(self.pairs, self.busy, counted, self.cases)
 
     def attendance(self, group: Iterable[int]) -> Counter[int]:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import islice
 from typing import NamedTuple
 
-from mlx_models.circles import Lookup
+from mlx_models.circles import Lookup, Town
 from mlx_models.meetings import Rows, picks
 
 LEAST_SURPRISE = 3  # Odds of 1,000 to 1.
@@ -20,12 +20,10 @@ class Professional(NamedTuple):
 
 
 class Trades:
-    def __init__(self, working: Rows, public: Rows, cases: int) -> None:
+    def __init__(self, working: Rows, town: Town) -> None:
         self.jobs_of = Lookup(working.people, working.cases, working.roles)
         self.staff_of = Lookup(working.cases, working.people, working.roles)
-        self.cases_of = Lookup(public.people, public.cases, public.roles)
-        self.clients_of = Lookup(public.cases, public.people, public.roles)
-        self.cases = cases
+        self.town = town
 
     def tied_to(self, group: Collection[int], cases: list[int]) -> list[Professional]:
         seen = Counter(firm for case in cases for firm in self.staff_of[case] if firm not in group)
@@ -41,9 +39,9 @@ class Trades:
 
     def _usual_rate(self, firm: int, group: Collection[int]) -> float:
         """Its share of its other clients' other cases. A village's only garage gets them all."""
-        jobs = self.jobs_of[firm]
-        clients = [each for case in islice(jobs, ENOUGH_CASES) for each in self.clients_of[case]]
-        histories = [self.cases_of[each].keys() for each in clients if each not in group]
+        jobs, town = self.jobs_of[firm], self.town
+        clients = [each for case in islice(jobs, ENOUGH_CASES) for each in town.cast_of[case]]
+        histories = [town.cases_of[each].keys() for each in clients if each not in group]
         again = sum(len(history & jobs.keys()) - 1 for history in histories)
         others = sum(len(history) - 1 for history in histories)
-        return max(len(jobs) / self.cases, (again + 1) / (others + 5))
+        return max(len(jobs) / town.cases, (again + 1) / (others + 5))

@@ -40,9 +40,8 @@ class Search(NamedTuple):
 def search(rows: Rows, rides: Bool[np.ndarray, " roles"]) -> Search:
     """`rides` marks the roles, such as passenger, that only come along with somebody else."""
     working, cases = at_work(rows), int(np.count_nonzero(np.bincount(rows.cases)))
-    public = one_part_each(rows.where(~working), rides)
-    town = Town(public.where(np.bincount(public.people)[public.people] > 1), rides, cases)
-    trades, rings = Trades(rows.where(working), public, cases), []
+    town = Town(one_part_each(rows.where(~working), rides), rides, cases)
+    trades, rings = Trades(rows.where(working), town), []
     town.measure(set().union(*_groups(town)))
     for group in _pieces(town, _groups(town)):
         shared = sorted(case for case, members in town.attendance(group).items() if members > 1)
@@ -60,10 +59,10 @@ def _groups(town: Town) -> list[set[int]]:
 
 
 def _islands(town: Town) -> Iterator[set[int]]:
-    one, other, _, ways = town.pairs
+    one, other, times, ways = town.pairs
     own, theirs = town.busy[one], town.busy[other]
-    linked = (ways > 1) & (ways >= LEAST_SHARE / 2 * np.maximum(own, theirs))
-    linked &= ways > 2 * own * theirs / town.size  # Well above the meetings to be expected.
+    linked = (ways > 1) & (times >= LEAST_SHARE / 2 * np.maximum(own, theirs))
+    linked &= times > 2 * own * theirs / town.size  # Well above the meetings to be expected.
     links = nx.Graph(zip(one[linked].tolist(), other[linked].tolist()))
     for island in nx.connected_components(links):
         yield from _manageable(links, island)

@@ -36,7 +36,8 @@ def _strongest(rings: "list[Dossier]", attempt: str | None) -> Iterator[Finding]
         score=f"{first.score:.1f}",
         zeros=int(first.score),
     )
-    for ring, firm in [(ring, firm) for ring in rings for firm in ring.professionals][:1]:
+    if ring := next((each for each in rings if each.professionals), None):
+        firm = ring.professionals[0]
         yield finding(
             "tied-professional",
             "fraud-rings/tied-professional",

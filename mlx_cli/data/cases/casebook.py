@@ -16,7 +16,7 @@ from mlx_cli.words import count, listing
 from mlx_models.meetings import MOST_IN_A_CASE, MOST_MEETINGS, Rows
 
 BUILT_IN = "made-up insurance claims"
-NO_ROLE = "no role"
+NO_ROLE, MOST_ROLES = "no role", 200
 _NOTHING = sorted({each.lower() for each in NO_VALUE})
 _NOBODY = (
     r"^((unknown|unidentified|anonymous|unnamed)\b.*|unk|anon|nobody|no one|tb[acd]|n/k"
@@ -77,6 +77,9 @@ def _numbered(sheet: Sheet) -> pl.Series:
 
 def _casebook(name: str, table: pl.DataFrame, notes: list[str]) -> Casebook:
     (cases, case_names), (people, names), (roles, role_names) = map(_coded, table)
+    if len(role_names) > MOST_ROLES:
+        cause = f"{name} has {len(role_names):,} different roles, and the most is {MOST_ROLES}."
+        raise Problem(cause, "Name a column of roles, such as claimant and witness, with --role.")
     roles = np.where(roles < 0, len(role_names), roles)
     rows = Rows(cases, people, roles).where((cases >= 0) & (people >= 0))
     if not len(rows.cases):
@@ -90,9 +93,9 @@ def _casebook(name: str, table: pl.DataFrame, notes: list[str]) -> Casebook:
 def _coded(cells: pl.Series) -> tuple[np.ndarray, pl.Series]:
     """Each cell's place (-1 for nobody) among the names in order, whatever its case or spacing."""
     spellings = cells.drop_nulls().unique(maintain_order=True)
-    tidy = spellings.str.normalize("NFKC").str.replace_all(r"\s+", " ").str.strip_chars()
+    tidy = spellings.str.replace_all(r"\s+", " ").str.strip_chars()
     # One program writes the id 12 as 12.0, and the next does not.
-    keys = tidy.str.to_lowercase().str.replace(r"^([0-9]+)\.0$", "$1")
+    keys = tidy.str.normalize("NFKC").str.to_lowercase().str.replace(r"^([0-9]+)\.0$", "$1")
     known = pl.DataFrame({"cell": spellings, "name": tidy, "key": keys})
     known = known.filter(~keys.is_in(_NOTHING) & ~keys.str.contains(_NOBODY))
     known = known.sort("key", maintain_order=True).with_columns(place=pl.col("key").rle_id())

@@ -11,17 +11,18 @@ MOST_CASES, MOST_DOTS, MOST_LINKS, MOST_ROLES = 8, 14, 15, 6  # So that a ring f
 
 def views(rings: list[Dossier], top: int | None) -> list[View]:
     drawn = [view for ring in rings[: top or DRAWN] for view in (_web(ring), _cases(ring))]
-    return [_ranking(rings[: top or LISTED]), *drawn] if rings else []
+    return [_ranking(rings[: top or LISTED], len(rings)), *drawn] if rings else []
 
 
-def _ranking(rings: list[Dossier]) -> Grid:
+def _ranking(rings: list[Dossier], found: int) -> Grid:
     rows = []
     for ring in rings:
         names = listing([shorten(member.person, 14) for member in ring.members], most=3)
         sizes = len(ring.members), ring.changers, len(ring.cases)
         rows.append([str(ring.rank), f"{ring.score:.1f}", *map(str, sizes), names])
     header = ["ring", "score", "people", "change roles", "cases", "members"]
-    return Grid("Where to look first", header, rows)
+    more = f" (--top {found} shows them all)" * (found > len(rings))
+    return Grid(f"Where to look first{more}", header, rows)
 
 
 def _web(ring: Dossier) -> Web:
