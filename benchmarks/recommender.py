@@ -63,7 +63,7 @@ def main(ratings, peer):
     misses = [tuned_biases_miss(prepared.prepare(log, None, seed)) for seed in SEEDS]
     show("biases alone, tuned on validation ratings", misses)
     script = Path(__file__).parent / "peers" / "recommender.py"
-    for recipe in ("default", "tuned") if peer else ():
+    for recipe in ("default", "careful") if peer else ():
         costs = [timed([peer, script, ratings, recipe, str(seed)]) for seed in SEEDS]
         show(f"scikit-surprise's SVD, {recipe}", [float(cost[-1]) for cost in costs], costs)
 

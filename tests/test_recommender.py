@@ -162,6 +162,13 @@ def test_gaps_are_left_out_and_repeats_become_one_rating():
     assert "Left out 4 rows" in log.notes[0]
 
 
+def test_ids_that_were_saved_as_decimals_are_whole_again():
+    assert triples(read("user,item,rating\n1.0,5,1\n1,6,2\n2.0,5,3\n"))[:2] == [
+        ("1", "5", 1),
+        ("1", "6", 2),
+    ]
+
+
 def test_yes_and_no_are_ratings():
     assert [*read("user,item,liked\n1,1,Yes\n2,2,no\n").values] == [1, 0]
 

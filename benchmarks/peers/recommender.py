@@ -1,6 +1,6 @@
-"""scikit-surprise's SVD on MovieLens: python recommender.py RATINGS.csv [default|tuned] [SEED].
+"""scikit-surprise's SVD on MovieLens: python recommender.py RATINGS.csv [default|careful] [SEED].
 
-Its default settings hardly beat a bias-only baseline. The tuned ones match mlx's error.
+Its default settings lose to a bias-only baseline. The careful ones train longer, with more penalty.
 """
 
 import sys
@@ -10,9 +10,9 @@ from surprise.model_selection import train_test_split
 
 SETTINGS = {
     "default": {},
-    "tuned": {"n_factors": 100, "n_epochs": 50, "lr_all": 0.01, "reg_all": 0.1},
+    "careful": {"n_factors": 100, "n_epochs": 50, "lr_all": 0.01, "reg_all": 0.1},
 }
-path, recipe, seed = [*sys.argv[1:], *["tuned", "0"][len(sys.argv) - 2 :]]
+path, recipe, seed = [*sys.argv[1:], *["careful", "0"][len(sys.argv) - 2 :]]
 reader = Reader(
     line_format="user item rating timestamp", sep=",", skip_lines=1, rating_scale=(0.5, 5)
 )

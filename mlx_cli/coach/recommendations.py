@@ -1,5 +1,7 @@
 """What to say beside a recommender's answers. None of it is stored, so it may name a user."""
 
+from typing import Any
+
 import numpy as np
 
 from mlx_cli.coach.finding import Finding, Rank, finding
@@ -98,9 +100,9 @@ def _barely_known(name: str, known: int) -> list[Finding]:
     ]
 
 
-def _story(shop: Shop, code: str, verb: str, *asked: str, **blanks: str) -> Finding:
+def _story(shop: Shop, code: str, verb: str, *asked: str, **blanks: Any) -> Finding:
     attempt = command(verb, shop.trained.run.id, *asked)
-    return finding(code, f"recommenders/{code}", Rank.STORY, attempt=attempt, **blanks)  # type: ignore[arg-type]
+    return finding(code, f"recommenders/{code}", Rank.STORY, attempt=attempt, **blanks)
 
 
 def _someone(shop: Shop) -> str:

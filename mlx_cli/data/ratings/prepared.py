@@ -42,8 +42,8 @@ class PreparedRatings:
     def data(self) -> NamedRatings:
         log, shape = self.log, (len(self.log.user_ids), len(self.log.item_ids))
         names = {"item_ids": packed(log.item_ids), "item_titles": packed(log.titles)}
-        rows = (each[self.train] for each in (log.users, log.items, log.values))
-        return NamedRatings(*rows, shape, names)  # type: ignore[call-arg, arg-type]
+        users, items, values = (each[self.train] for each in (log.users, log.items, log.values))
+        return NamedRatings(users, items, values, shape, names)
 
     @property
     def recipe(self) -> Columns:

@@ -45,7 +45,10 @@ class File:
     def ids(self, name: str) -> tuple[np.ndarray, list[str]]:
         """Each row's place among the column's ids (-1 for a gap), and those ids."""
         cells = self._cells(name)
-        column = as_spelled(replace(cells, text=without(cells.text, NO_LABEL)), "id", "")
+        text = without(cells.text, NO_LABEL)
+        if text.str.ends_with(".0").any() and text.str.contains(r"^[0-9]+(\.0)?$").all():
+            text = text.str.strip_suffix(".0")  # As pandas writes whole numbers among gaps.
+        column = as_spelled(replace(cells, text=text), "id", "")
         return column.values, list(column.labels[:])
 
     def texts(self, name: str) -> list[str]:

@@ -4,6 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from mlx_cli import home
 from mlx_cli.data.options import TableOptions
 from mlx_cli.data.ratings import roles
@@ -38,10 +40,10 @@ def titled(log: Log, ratings: File, options: RatingsOptions) -> Log:
 
 def _is_steady(log: Log, ratings: File, name: str) -> bool:
     """A review has a title too, but those differ from one rating of an item to the next."""
-    cells = ratings.sheet.columns
-    pairs = cells[log.columns.item].to_frame("item").with_columns(title=cells[name])
-    distinct = pairs.drop_nulls().unique()
-    return NEARLY_ALL * len(distinct) <= distinct["item"].n_unique()
+    (items, _), (titles, spellings) = ratings.ids(log.columns.item), ratings.ids(name)
+    items, titles = items[titles >= 0].astype(np.int64), titles[titles >= 0]
+    distinct, pairs = len(np.unique(items)), len(np.unique(items * len(spellings) + titles))
+    return bool(spellings) and pairs - distinct <= (len(items) - distinct) / 4
 
 
 def _from_file(log: Log, file: File, title: str | None) -> Log:

@@ -26,7 +26,7 @@ class Directory:
     titles: Sequence[str] = ()
 
     def name(self, member: int) -> str:
-        return (self.titles and self.titles[member]) or self.ids[member]
+        return (self.titles[member] if self.titles else "") or self.ids[member]
 
     def place(self, text: str) -> int:
         """Of the one with this id, or else this whole title. -1 if there is not exactly one."""
