@@ -39,6 +39,21 @@ def dates(path: Path, days: int) -> None:
     pl.DataFrame({"date": np.datetime64("1990-01-01") + steps, "y": ys.round(2)}).write_csv(path)
 
 
+def ratings(path: Path, count: int) -> None:
+    """Half stars from a few hidden tastes. As in MovieLens, a viewer gives about 160."""
+    random, viewers, films = np.random.default_rng(count), count // 160, 10_000
+    fame = 1 / (np.arange(films) + 50)
+    pairs = [
+        random.integers(viewers, size=2 * count),
+        random.choice(films, 2 * count, p=fame / fame.sum()),
+    ]
+    who, what = np.divmod(random.permutation(np.unique(pairs[0] * films + pairs[1]))[:count], films)
+    tastes, traits = (random.normal(0, 0.5, (n, 5)) for n in (viewers, films))
+    liking = 3.5 + np.sum(tastes[who] * traits[what], axis=1) + random.normal(0, 0.7, count)
+    stars = np.clip(np.round(2 * liking) / 2, 0.5, 5)
+    pl.DataFrame({"userId": who, "movieId": what, "rating": stars}).write_csv(path)
+
+
 def claims(path: Path, cases: int) -> None:
     import rings
 
@@ -67,6 +82,7 @@ KINDS = {
     "curve": curve,
     "dates": dates,
     "claims": claims,
+    "ratings": ratings,
 }
 
 if __name__ == "__main__":

@@ -27,15 +27,15 @@ def reap(process):
 
 def timed(command, typed=""):
     """Seconds, CPU seconds, peak memory in MB, and what it printed."""
-    with tempfile.TemporaryFile() as errors:
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
+    with tempfile.TemporaryFile() as errors, tempfile.TemporaryFile() as given:
+        given.write(typed.encode())
+        given.seek(0)
+        pipes = {"stdin": given, "stdout": subprocess.PIPE, "stderr": errors}
         start = time.perf_counter()
         with subprocess.Popen(command, **pipes) as process:
             alarm = threading.Timer(PATIENCE, process.kill)
             alarm.daemon = True
             alarm.start()
-            process.stdin.write(typed.encode())
-            process.stdin.close()
             output = process.stdout.read()
             cpu, memory = reap(process)
             seconds = time.perf_counter() - start

@@ -9,7 +9,7 @@ QUESTION = "Why does my model ace the practice data and flop on new data?"
 TWENTY_RUNS = (LINE, "mlx runs export 1 home/run.zip", *["mlx runs import home/run.zip"] * 19)
 SMALL_MODELS = [
     *(asked.split()[0] for asked in training.TABLE_MODELS),
-    *("forecast", "ngram", "bellman"),
+    *("forecast", "recommender", "ngram", "bellman"),
 ]
 NETWORKS = ["cnn", "diffusion", "lstm", "transformer", "word2vec", "qlearn", "dqn", "selfplay"]
 
@@ -148,7 +148,7 @@ GROUPS = {
     "Commands on tables": [row for pair in zip(*map(on_tables, ROWS)) for row in pair],
     "Other commands": other_commands(),
     "HTTP": http(),
-    "Dates and ratings": training.forecasts(),
+    "Dates and ratings": [*training.forecasts(), *training.ratings()],
     "Pictures": [*training.pictures(), *training.pixels()],
     "Text": training.text(),
     "Games": training.games(),

@@ -2,7 +2,7 @@
 
 TIMES = {
     "picture": "first picture",
-    "first_picture": "on a first run",
+    "first_picture": "first picture, first run",
     "ready": "start-up",
     "first_ready": "first start-up",
     "seconds": "time",
@@ -78,7 +78,7 @@ def page(groups):
     """`groups` has pairs of a row and its result under each group's name."""
     parts = []
     for name, results in groups.items():
-        timed = [(row, each) for row, each in results if "trouble" not in each]
+        timed = [(row, each) for row, each in results if "peers" in each or "trouble" not in each]
         left = [f"- {row.title}: {each['trouble']}" for row, each in results if "trouble" in each]
         parts += [f"## {name}", table(timed) if timed else "", "\n".join(left)]
     return "\n\n".join(filter(None, parts))

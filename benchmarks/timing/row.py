@@ -38,6 +38,7 @@ class Row:
     before: tuple[str, ...] = ()  # Lines that make the runs it needs, off the clock.
     typed: str = ""  # Its standard input.
     inner: bool = False  # Both sides time one part of their work, and print the seconds.
+    measure: str = ""  # The score to show, if not the model's main one.
     reach: tuple[float | None, float | None] | None = None  # The least or the most to score.
     through: Literal["shell", "paint", "lab", "keys", "http"] = "shell"
 

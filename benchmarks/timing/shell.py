@@ -3,7 +3,10 @@
 import json
 from statistics import median
 
+from timing import Failed
+
 MOST_REPEATS = 15
+FIGURES = ("seconds", "wall", "cpu", "memory", "score")
 
 
 def once(place, row, line, scored=False):
@@ -17,7 +20,7 @@ def once(place, row, line, scored=False):
 
 def middle(trials):
     """The median of each figure."""
-    figures = {name: median(each[name] for each in trials) for name in trials[0]}
+    figures = {name: median(each[name] for each in trials) for name in FIGURES if name in trials[0]}
     return figures | {"repeats": len(trials)}
 
 
@@ -27,30 +30,47 @@ def wants_more(trials, seconds):
     return not trials or (len(trials) < MOST_REPEATS and spent + trials[-1]["wall"] <= seconds)
 
 
-def last_score(place):
+def last_score(place, row):
     """Asked afterwards, so that the timed command draws and explains as it would for a person."""
     metrics = json.loads(place.run("mlx runs show --json")[-1])["metrics"]
-    name, score = next(iter(metrics.items()))
-    return {"measure": name, "score": score}
+    name = row.measure or next(iter(metrics))
+    return {"measure": name, "score": metrics[name]}
+
+
+class Rival:
+    """A peer's trials so far. If it fails, the row goes on without it."""
+
+    def __init__(self, peer, known):
+        self.peer, self.trouble = peer, ""
+        self.trials = [known[peer.line]] if peer.line in known else []
+
+    def take_turn(self, place, row, seconds):
+        is_done = self.trouble or (self.peer.slow and self.trials)
+        if is_done or not wants_more(self.trials, seconds):
+            return
+        try:
+            self.trials.append(once(place, row, self.peer.line, self.peer.scored))
+        except Failed as error:
+            self.trouble = f"its peer ({self.peer.name}) failed. {error}"
 
 
 def measure(place, row, effort, known):
     """`known` holds the figures of the slow peers that have been timed already."""
     first = once(place, row, row.line)
-    score = last_score(place) if row.keeps_a_run else {}
+    score = last_score(place, row) if row.keeps_a_run else {}
     has_target = any(peer.target for peer in row.peers)
     is_repeated = has_target or first["wall"] < effort.long
     seconds = effort.seconds * (1.5 if has_target else 1)
-    ours = []
-    theirs = {peer: [known[peer.line]] if peer.line in known else [] for peer in row.peers}
+    ours, rivals = [], [Rival(peer, known) for peer in row.peers]
     while True:
         if is_repeated:
             ours.append(once(place, row, row.line))
-        for peer, trials in theirs.items():
-            if not (peer.slow and trials) and wants_more(trials, seconds):
-                trials.append(once(place, row, peer.line, peer.scored))
+        for rival in rivals:
+            rival.take_turn(place, row, seconds)
         if not is_repeated or not wants_more(ours, seconds):
             break
     found = middle(ours) if ours else first | {"seconds": None, "repeats": 0}
-    peers = [middle(trials) | vars(peer) for peer, trials in theirs.items()]
+    peers = [middle(each.trials) | vars(each.peer) for each in rivals if each.trials]
+    if trouble := " ".join(each.trouble for each in rivals).strip():
+        found["trouble"] = trouble
     return found | score | {"first": first["seconds"], "peers": peers}

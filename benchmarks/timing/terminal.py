@@ -131,9 +131,9 @@ def lab(place, row, effort, known):
 def keys(place, row, effort, known):
     """Many keys, and then quitting, while a job with no end in sight trains."""
     with _lab(place, row, tuple(map(int, row.size.split("×")))) as shown:
-        first_picture = shown.wait_for(PLAYING)
+        shown.wait_for(PLAYING)
         found, pressed = shown.latency(50), shown.press(QUIT)
         while shown.process.poll() is None and time.perf_counter() < shown.opened + PATIENCE:
             shown.read(0.005)
         quitting = time.perf_counter() - shown.opened - pressed
-    return found | {"first_picture": first_picture, "quitting": quitting}
+    return found | {"quitting": quitting}

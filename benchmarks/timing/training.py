@@ -52,6 +52,15 @@ def forecasts():
     return [row(1000), row(10_000)]
 
 
+def ratings():
+    real, line = "data/movielens/ratings.csv", "mlx train recommender --data"
+    peer = Peer("Surprise's SVD, tuned, on its own split", f"peer recommender.py {real}")
+    return [
+        Row(f"{line} {real}", "100,836 ratings", (peer,), measure="rmse"),
+        Row(f"{line} made/ratings-1000000.csv", "1,000,000 ratings", measure="rmse"),
+    ]
+
+
 def sized(model, inputs, **on_the_larger):
     (small, few), (large, many) = inputs.items()
     line = f"mlx train {model} --data"
