@@ -12,7 +12,6 @@ import click
 from mlx_cli import interrupts
 from mlx_cli.coach.finding import Finding, in_order
 from mlx_cli.commands.common import BAD_NEWS
-from mlx_cli.errors import Problem
 from mlx_cli.experiments import store
 from mlx_cli.experiments.run import Run
 from mlx_cli.render import console
@@ -39,6 +38,7 @@ class Session:
     _stack: ExitStack = field(default_factory=ExitStack)
     _show_progress: Callable[[float, str], None] | None = None
     _pressed: threading.Event | None = None
+    _fault: Exception | None = None  # Raised last, once the run is kept and shown.
 
     @classmethod
     def take(cls, asked: dict[str, Any]) -> "Session":
@@ -65,6 +65,11 @@ class Session:
     def wants_pictures(self) -> bool:
         return bool(self.plot) or not (self.as_json or self.interrupted)
 
+    def pictures(self, fit: "Fit[Any]") -> Sequence[View]:
+        with self._putting_faults_off():
+            return fit.views() if self.wants_pictures else []
+        return []
+
     def conclude(
         self,
         fit: "Fit[Any]",
@@ -76,26 +81,40 @@ class Session:
         once_saved: Callable[[], Sequence[str]] = tuple,  # It returns more notes.
     ) -> None:
         """Save the run and show it. One that cannot be saved is still shown."""
-        from mlx_cli.experiments.recording import record
-
         fit.experiment.called_off = lambda: self.interrupted
-        run, files = record(fit, final)
+        run, files = self._record(fit, final)
         run = replace(run, findings=in_order([*run.findings, *findings]))
         run = replace(run, details=run.details | (details or {}))
-        unsaved = None
-        try:
+        with self._putting_faults_off():
             run = store.save(run, files, self.name)
             notes = [*notes, *once_saved()]
-        except Problem as problem:
-            unsaved = problem
         self._stack.close()
-        console.note([*fit.material.notes, *notes])
-        show_run(run, views, self.as_json, self.quiet)
-        save_plot(views, self.plot)
-        if unsaved:
-            raise unsaved
-        if self.interrupted or run.status == "diverged":
-            raise click.exceptions.Exit(interrupts.STATUS if self.interrupted else BAD_NEWS)
+        try:
+            console.note([*fit.material.notes, *notes])
+            show_run(run, views, self.as_json, self.quiet)
+        finally:  # Even if `head` has closed the pipe.
+            save_plot(views, self.plot)
+        if self._fault:
+            raise self._fault
+        if self.interrupted or run.status == "interrupted":  # Perhaps in another process.
+            raise click.exceptions.Exit(interrupts.STATUS)
+        if run.status == "diverged":
+            raise click.exceptions.Exit(BAD_NEWS)
+
+    def _record(self, fit: "Fit[Any]", final: "Fit[Any] | None") -> tuple[Run, store.Files]:
+        from mlx_cli.experiments.recording import record
+
+        with self._putting_faults_off():
+            return record(fit, final)
+        return record(fit, final, coached=False)
+
+    @contextmanager
+    def _putting_faults_off(self) -> Iterator[None]:
+        """Trouble with the pictures, the coach or the disk must not cost what was learned."""
+        try:
+            yield
+        except Exception as fault:
+            self._fault = fault
 
 
 def show_run(
