@@ -148,6 +148,17 @@ def marks(reports, planted):
     return tally
 
 
+def traceable(casts, planted):
+    """The rings of which 70% meet another member twice or more. The rest leave too little trace."""
+    everyone = set().union(*(ring for ring, _ in planted))
+    shared = [both for cast in casts if len(both := everyone & cast.keys()) > 1]
+    total = 0
+    for ring, _ in planted:
+        times = Counter(each for cast in shared if len(cast & ring) > 1 for each in cast & ring)
+        total += sum(count > 1 for count in times.values()) >= 0.7 * len(ring)
+    return total
+
+
 def trial(command, path, planted):
     _, cpu, _, output = timed([*command, path])
     reports = [
@@ -174,17 +185,18 @@ def main():
     )
     print("|---|---|---|---|---|---|---|---|")
     for make in towns, city:
-        totals = {name: Counter() for name in methods}
+        totals, traces = {name: Counter() for name in methods}, 0
         for seed, rings in [(seed, rings) for seed in asked.seeds for rings in (RINGS, 0)]:
             random = np.random.default_rng(seed)
             casts, planted = make(random, asked.cases, rings)
+            traces += traceable(casts, planted)
             with tempfile.TemporaryDirectory() as folder:
                 write(casts, random, path := Path(folder) / "claims.csv")
                 for name, command in methods.items():
                     totals[name] += trial(command, path, planted)
         for name, t in totals.items():
             print(
-                f"| {make.__name__} | {name} | {t['found']} of {t['planted']} "
+                f"| {make.__name__} ({traces} traceable) | {name} | {t['found']} of {t['planted']} "
                 f"| {t['real']} of {t['reported']} | {t['hubs']} | {t['caught']} of {t['crooks']} "
                 f"| {t['clean']} | {t['cpu'] / len(asked.seeds):.2f} |",
                 flush=True,
