@@ -1,16 +1,26 @@
-"""Runs that a released mlx stored must open in every later one. Never make these files again."""
+"""What a released mlx stored must open in every later one. Never make these files again."""
 
 import json
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from mlx_cli import course, progress
+
 FOLDER = Path(__file__).parent / "stored/format-1"
 ANSWERS = json.loads((FOLDER / "answers.json").read_text())
 USES = json.loads((FOLDER / "uses.json").read_text())  # Runs on pictures, texts and games.
+STUDIED = {
+    "ai-and-ml": "✓",
+    "when-to-use-ml": "○",
+    "the-line": "✓",
+    "loss": "◐",
+    "hill-walking": "◐",
+}
 
 
 @pytest.mark.parametrize("model", ANSWERS)
@@ -41,3 +51,13 @@ def test_its_stored_rows_can_still_be_scored(mlx):
     mlx(f"runs import {shlex.quote(str(FOLDER))}/logistic.zip")
     groups = mlx.json("evaluate last --by home")["groups"]
     assert sum(group["rows"] for group in groups.values()) == 200
+
+
+def test_stored_progress_is_kept_and_added_to(home):
+    home.mkdir()
+    for name in (progress.JOURNAL, progress.BOOKMARK):
+        shutil.copy(FOLDER / name, home)
+    progress.load().add(progress.Mark("the-line", 3, 3))
+    signs = [progress.load().sign(course.find(id)) for id in STUDIED]
+    assert signs == list(STUDIED.values())
+    assert progress.bookmark() == progress.Bookmark("hill-walking", 0.5, "mlx-light")
