@@ -22,7 +22,11 @@ class Problem(Exception):
         if isinstance(error, ImportError):
             return Problem(f"A library could not be loaded: {error}.", "Install mlx again.")
         cause = f"mlx did not expect this: {type(error).__name__}: {str(error)[:300]}"
-        return Problem(cause, "Add --debug to see where it happened.")
+        return Surprise(cause, "Add --debug to see where it happened.")
+
+
+class Surprise(Problem):
+    """An error that mlx has no words for."""
 
 
 class BadSetting(Problem):

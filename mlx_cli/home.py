@@ -2,17 +2,22 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mlx_cli import interrupts
 from mlx_cli.errors import Problem
 
 
+def located(typed: str | Path) -> Path:
+    """The path that a user means. A ~ stands for a home folder, unless it starts a file's name."""
+    return Path(typed if os.path.lexists(typed) else os.path.expanduser(typed))  # noqa: PTH111
+
+
 def data_folder() -> Path:
     """Runs and progress."""
     if chosen := os.environ.get("MLX_HOME"):
-        return Path(chosen).expanduser()
+        return located(chosen)
     import platformdirs
 
     return platformdirs.user_data_path("mlx-cli", appauthor=False)
@@ -38,18 +43,23 @@ def write_through(path: Path, content: bytes) -> None:
 @contextmanager
 def whole(path: Path) -> Iterator[Path]:
     """Give a draft to write, which takes the place of `path` only once it is complete."""
-    real = path.resolve()
-    if real.exists() and not real.is_file():  # A draft must not replace a pipe or /dev/null.
-        draft = real
-    else:
-        draft = real.with_name(f".{os.urandom(4).hex()}-{real.name[-100:]}")
+    try:
+        if path.exists() and not path.is_file():  # A draft must not replace a pipe or /dev/null.
+            yield path
+        else:
+            yield from _drafted(Path(os.path.realpath(path)))
+    except OSError as error:
+        raise Problem(f"Could not write {path}: {error.strerror or error}.") from error
+
+
+def _drafted(real: Path) -> Iterator[Path]:
+    draft = real.with_name(f".{os.urandom(4).hex()}-{real.name[-50:]}")
     with interrupts.held_back():
         try:
             yield draft
-            if draft != real:
-                draft.replace(real)
-        except OSError as error:
-            raise Problem(f"Could not write {path}: {error.strerror or error}.") from error
+            with suppress(FileNotFoundError):  # A private file stays private.
+                draft.chmod(real.stat().st_mode)
+            draft.replace(real)
         finally:
-            if draft != real and draft.exists():
+            with suppress(OSError):
                 draft.unlink()

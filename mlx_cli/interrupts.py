@@ -4,26 +4,37 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 STATUS = 130
 
 
 def leave(*_: object) -> None:
     """Exit without unwinding: an exception thrown into JAX's start-up can crash it noisily."""
-    os.write(2, b"\r\x1b[KInterrupted.\n" if os.isatty(2) else b"Interrupted.\n")
+    with suppress(OSError):  # The same key may have ended whatever was reading our errors.
+        os.write(2, b"\r\x1b[KInterrupted.\n" if os.isatty(2) else b"Interrupted.\n")
     os._exit(STATUS)
+
+
+class _Holding:
+    def __init__(self) -> None:
+        self.pressed = threading.Event()
+
+    def __call__(self, *_: object) -> None:
+        leave() if self.pressed.is_set() else self.pressed.set()
 
 
 @contextmanager
 def held_back() -> Iterator[threading.Event]:
     """Note Ctrl-C in an event instead of acting on it. A second one is acted on."""
-    pressed = threading.Event()
     if threading.current_thread() is not threading.main_thread():
-        yield pressed
+        yield threading.Event()
         return
-    before = signal.signal(signal.SIGINT, lambda *_: leave() if pressed.is_set() else pressed.set())
+    before = signal.getsignal(signal.SIGINT)
+    # A press while a checkpoint is written must reach the training around it.
+    holding = before if isinstance(before, _Holding) else _Holding()
+    signal.signal(signal.SIGINT, holding)
     try:
-        yield pressed
+        yield holding.pressed
     finally:
         signal.signal(signal.SIGINT, before)

@@ -62,6 +62,13 @@ class Knob:
             return tuple(self._one(str(each)) for each in given)
         return self._one(str(given))
 
+    def within(self, value: Any) -> Any:
+        """A number that mlx worked out, brought into range. Typed text is left to `parse`."""
+        if self.type not in (int, float) or not isinstance(value, int | float):
+            return value
+        value = value if self.low is None else max(value, self.low)
+        return value if self.high is None else min(value, self.high)
+
     def spell(self, value: Any) -> str:
         """The text that `parse` would turn into `value`."""
         if isinstance(value, tuple):

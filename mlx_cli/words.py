@@ -3,6 +3,7 @@
 import math
 import re
 import shlex
+import sys
 from collections.abc import Sequence
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -62,7 +63,18 @@ def command(*words: str) -> str:
 
 def shell_word(word: str) -> str:
     """One word for a shell. Unprintable characters are spelled as bytes."""
+    if sys.platform == "win32":
+        return _windows_word(harmless(word).replace("\n", "\\n"))
     if word.isprintable():
         return shlex.quote(word)
-    raw = word.encode(errors="surrogateescape")
+    raw = re.sub("[\ud800-\udc7f\udd00-\udfff]", "?", word).encode(errors="surrogateescape")
     return "$'" + "".join(chr(b) if bytes([b]).isalnum() else f"\\x{b:02x}" for b in raw) + "'"
+
+
+def _windows_word(word: str) -> str:
+    """Command Prompt knows only double quotes. For what is live inside those, PowerShell's own."""
+    if re.fullmatch(r"[\w=:./+-]+", word):
+        return word
+    if not re.search(r'["“”„$`%!]|\\$', word):
+        return f'"{word}"'
+    return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"

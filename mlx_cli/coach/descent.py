@@ -56,6 +56,7 @@ def change(first: float, last: float) -> str:
 
 def tidy(alpha: float) -> float:
     """Round down to one digit: 0.01497 becomes 0.01."""
+    alpha = max(alpha, 1e-30)  # Much less is nothing at all to a network's short numbers.
     unit = 10.0 ** math.floor(math.log10(alpha) + 1e-9)
     return float(f"{math.floor(alpha / unit + 1e-9) * unit:.1g}")
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from mlx_cli.errors import BadSetting, Problem, suggestion
+from mlx_cli.errors import BadSetting, Problem, Surprise, suggestion
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -24,6 +24,23 @@ class Group(click.Group):
             cure = suggestion(args[0], self.list_commands(ctx), 40)
             raise BadSetting(f"There is no {self.noun} called '{args[0]}'.", cure)
         return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """An imported run can hold arrays of any shape, and only using it shows if they fit."""
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            if not isinstance(Problem.of(error), Surprise):
+                raise
+            from mlx_cli.experiments import store
+
+            for id in store.imported(ctx.meta.get("runs", [])):
+                cause = f"Run {id} was imported, and mlx could not use it ({type(error).__name__})."
+                cure = "If its file was changed, ask for it again. --debug shows where it failed."
+                raise Problem(cause, cure) from error
+            raise
 
 
 def _remember_debug(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
@@ -95,12 +112,21 @@ def _runs(_: click.Context) -> list[str]:
     return ["last", *store.names(), *store.ids()[:30]]
 
 
+def _remember_run(ctx: click.Context, _: click.Parameter, wanted: Any) -> Any:
+    if isinstance(wanted, str):
+        ctx.meta.setdefault("runs", []).append(wanted)
+    return wanted
+
+
+_A_RUN: dict[str, Any] = {"shell_complete": completing(_runs), "callback": _remember_run}
+
+
 def run_argument(name: str = "run", **more: Any) -> Callable[[F], F]:
-    return click.argument(name, shell_complete=completing(_runs), **more)
+    return click.argument(name, **_A_RUN | more)
 
 
 def run_option(help: str) -> Callable[[F], F]:
-    return click.option("--run", metavar="RUN", shell_complete=completing(_runs), help=help)
+    return click.option("--run", metavar="RUN", help=help, **_A_RUN)
 
 
 def rows_argument(required: bool) -> Callable[[F], F]:

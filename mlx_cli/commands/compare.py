@@ -34,7 +34,8 @@ def compare(**asked: Any) -> None:
         from mlx_cli.render.contest import report, standings
         from mlx_cli.render.judging import all_of
 
-        contest = compare(checked | {"data": checked["data"] or "credit"}, session)
+        data = "credit" if checked["data"] is None else checked["data"]
+        contest = compare(checked | {"data": data}, session)
         winner, details = contest.winner, {"contest": report(contest)}
         views = [standings(contest), all_of(target_of(winner), *winner.once(on_scored_rows))[-1]]
         session.conclude(winner, views, [story(contest)], details, contest.final, contest.notes)

@@ -33,6 +33,6 @@ def evaluate(
         from mlx_cli.experiments.trained import Trained
 
         trained = Trained.of(stored)
-        request = Request([file] if file else [], reading, by=by, watcher=watcher)
+        request = Request([] if file is None else [file], reading, by=by, watcher=watcher)
         telling = trained.able(Evaluates, "evaluate").evaluate(trained, request)
     tell(telling, trained.notes, plot, as_json, quiet)

@@ -48,7 +48,7 @@ def _ask(question: "Question") -> int | None:
     places = {key: place for place, each in enumerate(known) for key in (each, str(place + 1))}
     while True:
         click.echo(f"\nYour answer ({', '.join(known)}, or q to stop): ", nl=False)
-        line = sys.stdin.readline() if sys.stdin else ""
+        line = sys.stdin.readline()
         click.echo(nl=True)
         if not line or (typed := line.strip().rstrip(".)").lower()) == "q":
             return None

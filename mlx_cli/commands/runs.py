@@ -85,10 +85,10 @@ def rerun(run: str, data: str | None, **asked: Any) -> None:
     """Train a run again, with the same settings."""
     from mlx_cli.commands.session import Session
     from mlx_cli.experiments import store
-    from mlx_cli.render import console
 
     stored, session = store.load(run), Session.take(asked)
-    job = stored.job.but(data=data or stored.origin.path or stored.job.data, device=None)
+    as_before = stored.origin.path or stored.job.data
+    job = stored.job.but(data=as_before if data is None else data, device=None)
     if job.data == "-" and not data:
         cure = f"Give the data again: {command('runs', 'rerun', stored.id)} --data FILE"
         raise Problem(f"Run {stored.id} read its data from standard input.", cure)
@@ -96,10 +96,10 @@ def rerun(run: str, data: str | None, **asked: Any) -> None:
         from mlx_cli.experiments.experiment import Experiment
 
         fit = Experiment[Any](job).run(session)
-        if fit.material.origin.digest != stored.origin.digest:
-            console.note([f"The data has changed since run {stored.id}, so the result may differ."])
+        changed = f"The data has changed since run {stored.id}, so the result may differ."
+        notes = [changed] if fit.material.origin.digest != stored.origin.digest else []
         final = fit.refit(session) if stored.refitted else None
-        session.conclude(fit, fit.views() if session.wants_pictures else [], final=final)
+        session.conclude(fit, session.pictures(fit), final=final, notes=notes)
 
 
 @runs.command()
@@ -127,6 +127,9 @@ def export(run: str, file: Path | None, with_rows: bool, as_json: bool) -> None:
     if stored.job.entry.input == "text":
         holds = "It holds the model, its scores and its vocabulary"
         holds += ", which give your text away." if stored.needs_rows else ", but not your text."
+    if stored.job.entry.input == "ratings":
+        holds = "It holds the scores, and each item's title and numbers"
+        holds += ", and who rated what." if with_rows else ", but nothing about any user."
     if stored.job.entry.input == "images":
         holds = "It holds the model, its scores and the classes' names"
         holds += ", and some of your pictures." if with_rows else ", but no pictures."

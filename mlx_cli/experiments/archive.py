@@ -7,10 +7,11 @@ from pathlib import Path, PureWindowsPath
 
 from mlx_cli import home
 from mlx_cli.errors import Problem
-from mlx_cli.experiments import store
+from mlx_cli.experiments import store, tree_text
 from mlx_cli.experiments.run import Run
 
 MOST_BYTES = {store.RECORD: 2**26, store.WEIGHTS: 2**30, store.TEXT: 2**30, store.ROWS: 2**31}
+UNREADABLE = (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError)
 
 
 def export(run: Run, path: Path, with_rows: bool) -> None:
@@ -25,7 +26,7 @@ def export(run: Run, path: Path, with_rows: bool) -> None:
             f"A {run.model} model is made of its training rows, so it cannot go without them.",
             "Add --with-rows if whoever receives it may see those rows.",
         )
-    if path.exists() and not zipfile.is_zipfile(path) and path.is_file():
+    if path.is_file() and not _is_exported(path):
         raise Problem(
             f"{path} is already there, and is not an exported run.", "Choose another name."
         )
@@ -45,15 +46,26 @@ def bring_in(path: Path, name: str | None) -> Run:
         run = store.parse(files.pop(store.RECORD))
         if {file: zlib.crc32(data) for file, data in files.items()} != run.checksums:
             raise ValueError("its files do not match its record")
+        if store.TEXT in files:
+            tree_text.check(files[store.TEXT])
     except OSError as error:
         raise Problem(f"Could not read {path}: {error.strerror or error}.") from error
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError) as error:
+    except UNREADABLE as error:
         raise Problem(f"{path} is not a run that mlx exported: {error}.") from error
     try:
         _ = run.job
     except Problem as error:
         raise Problem(f"{path} holds a run that this mlx cannot use. {error.cause}") from error
-    return store.save(_travelling(run), files, name)
+    return store.save(_travelling(run), files, name, imported=True)
+
+
+def _is_exported(path: Path) -> bool:
+    """A workbook or a Word file is a zip file too, and must not be written over."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return bool(_members(archive))
+    except UNREADABLE:
+        return False
 
 
 def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
@@ -78,8 +90,8 @@ def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
 def _travelling(run: Run) -> Run:
     """Without the sender's folders, and without commands that a stranger could have planted."""
     given = dict(run.given)
-    if "data" in given:
-        given["data"] = PureWindowsPath(str(given["data"])).name  # It knows both kinds of slash.
+    for name in given.keys() & {"data", "titles"}:
+        given[name] = PureWindowsPath(str(given[name])).name  # It knows both kinds of slash.
     for knob in run.job.entry.run_knobs:  # Elsewhere, that number belongs to some other run.
         if str(given.get(knob.name)).isdecimal():
             given[knob.name] = f"{store.SENDERS}{given[knob.name]}"

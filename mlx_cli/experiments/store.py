@@ -5,9 +5,10 @@ import json
 import os
 import re
 import shutil
+import sys
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +22,8 @@ from mlx_cli.records import plain, restore, to_json
 RECORD, WEIGHTS, TEXT, ROWS = "run.json", "weights.safetensors", "weights.txt", "rows.safetensors"
 Files = dict[str, bytes]  # All of a run's files but its record.
 SENDERS = "senders-"  # Before the id of a run that an imported one started from.
+IMPORTED = "imported"  # An empty file in the folder of a run that came from an archive.
+DEVICES = r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?"  # Windows lets no file have these names.
 DAY = 24 * 3600
 
 
@@ -68,6 +71,14 @@ def load(wanted: str) -> Run:
         return replace(parse((folder() / id / RECORD).read_bytes()), id=id)
     except (OSError, ValueError) as error:
         raise damaged(id, RECORD) from error
+
+
+def imported(wanted: Iterable[str]) -> Iterator[str]:
+    """The ids of those of these runs that came from an archive."""
+    for each in wanted:
+        with suppress(Problem, OSError):
+            if (folder() / (id := resolve(each)) / IMPORTED).exists():
+                yield id
 
 
 def load_all(most: int | None = None) -> Iterator[Run | str]:
@@ -126,9 +137,11 @@ def check_name(name: str | None) -> None:
     if not re.fullmatch(r"\w[\w.-]{0,59}", name) or name.isdecimal() or name.lower() == "last":
         cure = "Use up to 60 letters, digits, dots and dashes. Plain numbers and 'last' are taken."
         raise BadSetting(f"A run cannot be called '{name}'.", cure)
+    if sys.platform == "win32" and (name.endswith(".") or re.fullmatch(DEVICES, name, re.I)):
+        raise BadSetting(f"On Windows, a run cannot be called '{name}'.", "Choose another name.")
 
 
-def save(run: Run, files: Files, name: str | None = None) -> Run:
+def save(run: Run, files: Files, name: str | None = None, imported: bool = False) -> Run:
     """Write a draft folder, then rename it to the next number, which only one program can win."""
     run = replace(run, id="", checksums={file: zlib.crc32(data) for file, data in files.items()})
     draft = folder() / f".draft-{os.urandom(8).hex()}"
@@ -138,11 +151,9 @@ def save(run: Run, files: Files, name: str | None = None) -> Run:
             draft.mkdir()
             for file, content in (files | {RECORD: spell(run)}).items():
                 home.write_through(draft / file, content)
+            if imported:
+                (draft / IMPORTED).touch()
             id = _claim(draft)
-            if name:
-                (folder() / "names").mkdir(exist_ok=True)
-                with home.whole(folder() / "names" / name.lower()) as pointer:
-                    home.write_through(pointer, id.encode())
         except OSError as error:
             shutil.rmtree(draft, ignore_errors=True)
             full = error.errno in (errno.ENOSPC, errno.EDQUOT)
@@ -150,6 +161,8 @@ def save(run: Run, files: Files, name: str | None = None) -> Run:
             cure = f"{mend}, or set MLX_HOME to another folder."
             cause = f"The run was not saved in {folder()}: {error.strerror or error}."
             raise Problem(cause, cure) from error
+        if name:
+            _point(name, id)
     _sweep_up()
     return replace(run, id=id)
 
@@ -164,6 +177,16 @@ def remove(id: str) -> None:
     except OSError as error:
         raise Problem(f"Could not remove run {id}: {error.strerror}.") from error
     shutil.rmtree(bin, ignore_errors=True)
+
+
+def _point(name: str, id: str) -> None:
+    try:
+        (folder() / "names").mkdir(exist_ok=True)
+        with home.whole(folder() / "names" / name.lower()) as pointer:
+            home.write_through(pointer, id.encode())
+    except (OSError, Problem) as error:
+        cause = f"The run was saved as run {id}, but could not be named '{name}'."
+        raise Problem(cause, Problem.of(error).cause) from error
 
 
 def _claim(draft: Path) -> str:

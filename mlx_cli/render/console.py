@@ -15,7 +15,10 @@ from mlx_cli.words import harmless
 
 def out(stderr: bool = False) -> Console:
     """Markup is off, since users' own words pass through here."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not console.width:  # Some containers say COLUMNS=0, and nothing at all would be printed.
+        console.width = 80
+    return console
 
 
 def show(*parts: RenderableType | None, stderr: bool = False) -> None:
@@ -30,7 +33,10 @@ def show(*parts: RenderableType | None, stderr: bool = False) -> None:
 
 def note(notes: Iterable[str]) -> None:
     for each in notes:
-        show(Prose(each, QUIET), stderr=True)
+        if ": mlx " in each:  # Half of a command, pasted, would do something else.
+            out(stderr=True).print(Text(harmless(each), QUIET), soft_wrap=True)
+        else:
+            show(Prose(each, QUIET), stderr=True)
 
 
 def complain(cause: str, cure: str = "") -> None:

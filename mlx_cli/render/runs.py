@@ -5,6 +5,7 @@ from typing import Any
 
 from rich.console import RenderableType
 
+from mlx_cli.errors import Problem
 from mlx_cli.experiments.run import Run
 from mlx_cli.render.palette import QUIET
 from mlx_cli.render.pictures import draw
@@ -45,7 +46,10 @@ def report(run: Run | str, names: dict[str, str]) -> dict[str, Any]:
     if isinstance(run, str):
         return {"run": run, "status": "damaged"}
     about = {"name": _name(run.id, names) or None, "data": run.origin.name, "created": run.created}
-    return run.report() | about
+    try:
+        return run.report() | about
+    except Problem:  # A later mlx made it, with a model or a setting that this one lacks.
+        return {"run": run.id, "model": run.model, "status": run.status} | about
 
 
 def differences(first: Run, second: Run) -> dict[str, list[Any]]:

@@ -1,8 +1,8 @@
 """Pictures as input: the options and the built-in sets. Plain data, so help needs no NumPy."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
+from mlx_cli import home
 from mlx_cli.data.sets import BuiltIn
 from mlx_cli.knobs import setting
 
@@ -54,6 +54,6 @@ class ImageOptions:
 def is_images(name: str) -> bool:
     """Whether what was typed after --data means pictures rather than a table."""
     try:
-        return name in IMAGE_SETS or (bool(name) and Path(name).expanduser().is_dir())
-    except (OSError, RuntimeError):
+        return name in IMAGE_SETS or (bool(name) and home.located(name).is_dir())
+    except OSError:
         return False

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mlx_cli import home
 from mlx_cli.data.images import photos
 from mlx_cli.data.images.album import check_room
 from mlx_cli.data.images.layout import Search
@@ -23,8 +24,8 @@ class Intake:
     def files(self, words: Sequence[str]) -> list[Path]:
         """Each word is a picture, or a folder of them."""
         found = []
-        for word, path in zip(words, map(Path, words)):
-            if not (path := path.expanduser()).exists():
+        for word, path in zip(words, map(home.located, words)):
+            if not (word and path.exists()):
                 cure = "This run answers for pictures: name a picture file, or a folder of them."
                 raise Problem(f"There is no file or folder called '{word}'.", cure)
             found += self.search.pictures(path) if path.is_dir() else [path]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mlx_cli import home
 from mlx_cli.data.images import IMAGE_SETS, downloads, drawings, idx
 from mlx_cli.data.images.album import RESIZED, Album, Shape, check_room
 from mlx_cli.errors import Problem, nearest
@@ -21,8 +22,8 @@ def load(
     """A built-in set or a folder, in this shape, with this side, or in the shape that suits it."""
     if name in IMAGE_SETS:
         return _reshaped(replace(_built_in(name), name=name, path=None), shape)
-    folder = Path(name).expanduser()
-    if not folder.is_dir():
+    folder = home.located(name)
+    if not (name and folder.is_dir()):
         raise _no_folder(name)
     if idx.parts_of(folder):
         return _reshaped(idx.read(folder), shape)
@@ -63,7 +64,7 @@ def _reshaped(album: Album, shape: Shape | int | None) -> Album:
 
 
 def _no_folder(name: str) -> Problem:
-    if Path(name).expanduser().exists():
+    if name and home.located(name).exists():
         cure = "Give the folder that holds the pictures. An archive must be unpacked first."
         return Problem(f"{name} is one file, and a set of pictures is a folder.", cure)
     near = nearest(name, IMAGE_SETS)

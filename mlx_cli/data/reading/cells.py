@@ -1,7 +1,6 @@
 """Untyped cells: what every file format is turned into, so that all are typed by the same code."""
 
 import re
-import shlex
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
@@ -11,7 +10,7 @@ import polars as pl
 
 from mlx_cli.data.reading import limits
 from mlx_cli.errors import Problem
-from mlx_cli.words import harmless
+from mlx_cli.words import harmless, shell_word
 
 # What programs write for "no value". The letter case matters: Na is sodium, and Nan is a name.
 NO_LABEL = frozenset(
@@ -85,7 +84,7 @@ class Cells:
 
 
 def _shell_word(text: str) -> str:
-    return shlex.quote(harmless(text))
+    return shell_word(harmless(text))
 
 
 def quoted(text: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from mlx_cli import home
 from mlx_cli.data.decoding import as_utf8, nearest_file
 from mlx_cli.data.reading import limits
 from mlx_cli.data.reading.cells import Sheet
@@ -44,6 +45,8 @@ def _sheet(
         from mlx_cli.data.reading.records import read_parquet
 
         return read_parquet(name, raw)
+    if raw.startswith(b"%PDF-"):
+        raise Problem(f"{name} is a PDF, not a table.", FORMATS)
     raw, notes = as_utf8(name, raw, source.encoding, FORMATS, "CSV UTF-8")
     raw = _tidied(raw)
     if re.match(JSON, raw) or source.path.lower().endswith((".json", ".jsonl", ".ndjson")):
@@ -66,7 +69,9 @@ def _fetch(path: str, name: str) -> bytes:
                 raise Problem("Nothing is piped to standard input.", "Pipe a table in, or name it.")
             raw = sys.stdin.buffer.read(most)
         else:
-            file = Path(path) if Path(path).exists() else Path(path).expanduser()
+            file = home.located(path)
+            if not path:
+                raise Problem("The file's name is empty.", "Name the table's file.")
             if file.is_dir():
                 raise Problem(f"{harmless(path)} is a folder.", "Name the table's file inside it.")
             limits.check(name, file.stat().st_size, "bytes")
@@ -74,7 +79,7 @@ def _fetch(path: str, name: str) -> bytes:
                 raw = stream.read(most)
     except FileNotFoundError:
         raise Problem(f"There is no file '{harmless(path)}'.", nearest_file(Path(path))) from None
-    except (OSError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         cure = "Check the path and its permissions, and close any program that has it open."
         raise Problem(f"Cannot open {harmless(path)}: {reason}.", cure) from None

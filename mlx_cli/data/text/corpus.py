@@ -9,7 +9,7 @@ import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mlx_cli import course
+from mlx_cli import course, home
 from mlx_cli.data.text.options import TEXTS
 from mlx_cli.errors import Problem, nearest
 from mlx_cli.words import count, harmless, listing
@@ -77,7 +77,7 @@ def _prose(markdown: str) -> str:
 
 
 def _existing(name: str) -> Path:
-    path = Path(name) if Path(name).exists() else Path(name).expanduser()
+    path = home.located(name)
     if name and path.exists():
         return path
     from mlx_cli.data.decoding import nearest_file

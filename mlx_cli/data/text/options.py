@@ -4,8 +4,8 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
+from mlx_cli import home
 from mlx_cli.data.sets import BuiltIn
 from mlx_cli.knobs import setting
 
@@ -48,8 +48,8 @@ class TextOptions(Source):
 
 def is_text(name: str) -> bool:
     """Whether `mlx data` has been given prose, rather than a table or pictures."""
-    with suppress(OSError, RuntimeError, ValueError):
-        path = Path(name).expanduser()
+    with suppress(OSError, ValueError):
+        path = home.located(name)
         if name and path.is_dir():
             files = [each.suffix.lower() for each in islice(path.rglob("*.*"), 200)]
             return 2 * sum(each in ENDINGS for each in files) > len(files)

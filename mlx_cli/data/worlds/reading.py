@@ -1,6 +1,5 @@
 """A layout from a text file: a line for each row, and a mark for each square."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import chardet
 
+from mlx_cli import home
 from mlx_cli.data.decoding import ENCODINGS, nearest_file
 from mlx_cli.data.worlds import WORLDS
 from mlx_cli.errors import Problem, suggestion
@@ -55,7 +55,7 @@ def read_layout(path: str) -> tuple[str, ...]:
 
 
 def _text(path: str, name: str) -> str:
-    file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own fails on an unknown ~name.)
+    file = home.located(path)
     if file.exists() and not file.is_file():
         kind = "a folder" if file.is_dir() else "not an ordinary file"
         raise Problem(f"'{harmless(path)}' is {kind}.", "Name the text file with the layout.")

@@ -1,7 +1,6 @@
 """Every model that mlx can train. Help, menus, `compare` and the contract tests follow from it."""
 
-from pathlib import Path
-
+from mlx_cli import home
 from mlx_cli.data.images import is_images
 from mlx_cli.data.sets import SETS
 from mlx_cli.errors import BadSetting, Problem, suggestion
@@ -63,8 +62,8 @@ def means_pictures(data: str) -> bool:
 
 def _exists(data: str) -> bool:
     try:
-        return Path(data).expanduser().exists()
-    except (OSError, RuntimeError):
+        return home.located(data).exists()
+    except OSError:
         return False
 
 

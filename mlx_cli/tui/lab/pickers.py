@@ -3,7 +3,6 @@
 import os
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, ClassVar
 
 from textual import work
@@ -13,6 +12,7 @@ from textual.content import Content
 from textual.widgets import Static
 from textual.widgets.option_list import Option
 
+from mlx_cli import home
 from mlx_cli.errors import Problem
 from mlx_cli.experiments.catalogue import LAB, suiting
 from mlx_cli.experiments.job import Job
@@ -214,8 +214,8 @@ def _paths(typed: str) -> Offers:
     """Tables first, then folders. Other files are offered only once their name is begun."""
     folder, begun = os.path.split(typed)
     found = []
-    with suppress(OSError, ValueError, RuntimeError):
-        for entry in os.scandir(Path(folder).expanduser()):
+    with suppress(OSError, ValueError):
+        for entry in os.scandir(home.located(folder)):
             hidden = entry.name.startswith(".") and not begun.startswith(".")
             if entry.name.casefold().startswith(begun.casefold()) and not hidden:
                 path = typed.removesuffix(begun) + entry.name
