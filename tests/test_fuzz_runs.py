@@ -89,7 +89,8 @@ def test_a_record_that_was_edited_never_gives_another_answer(mlx, first_run, mod
     record, files = unpacked(model)
     change_record(record, dice)
     if answer := use(mlx, model, packed(record, files)):
-        assert answer == pytest.approx(ANSWERS[model]["answer"], rel=1e-4, abs=1e-6)
+        for name, value in ANSWERS[model]["answer"].items():
+            assert answer[name] == (value if isinstance(value, str) else pytest.approx(value, 1e-4))
 
 
 @pytest.mark.thorough
