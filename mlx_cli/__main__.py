@@ -19,7 +19,7 @@ def main() -> None:
     from mlx_cli.cli import mlx
 
     try:
-        mlx(prog_name="mlx")
+        mlx(prog_name="mlx", windows_expand_args=False)  # Or sales[1].csv would mean sales1.csv.
     except SystemExit as leaving:
         _exit(int(leaving.code or 0))
     except OSError as error:  # Help, or a complaint itself, could not be written.

@@ -7,7 +7,6 @@ import shlex
 import pytest
 
 from mlx_cli import course
-from mlx_cli.cli import mlx as program
 from mlx_cli.experiments.catalogue import CATALOGUE
 from mlx_cli.experiments.job import Job
 
@@ -94,18 +93,4 @@ def test_its_commands_run_and_print_what_it_quotes(mlx, lesson):
         assert quotation in [each.rstrip(",") for each in re.findall(NUMBER, printed)]
     if lesson.experiment:
         assert f"$ mlx {lesson.experiment}\n" in "".join(blocks(lesson, "console"))
-    assert printed or blocks(lesson, "planned")
-
-
-def test_planned_commands_are_still_to_come(lesson):
-    for block in blocks(lesson, "planned"):
-        assert all(line.startswith("$ mlx ") for line in block.splitlines())
-        assert not all(exists(shlex.split(line)[2:]) for line in block.splitlines())
-
-
-def exists(words):
-    command = program.get_command(None, words[0])
-    if words[0] in ("train", "sweep"):
-        return command.get_command(None, words[1]) is not None
-    flags = {flag for option in command.params for flag in option.opts} if command else None
-    return command is not None and all(word in flags for word in words if word.startswith("--"))
+    assert printed

@@ -22,7 +22,6 @@ from mlx_cli.render.views import Grid
 if TYPE_CHECKING:
     from mlx_cli.progress import Progress
 
-PLANNED = "Not in this version of mlx yet:"
 STYLES = {"strong": STRONG, "em": Style(italic=True), "code_inline": ink(2)}
 
 
@@ -83,12 +82,11 @@ def _block(node: SyntaxTreeNode, width: int) -> list[Line]:
             )
             return draw_grid(Grid("", header, rows), width)
         case "fence" | "code_block":
-            label = [[Segment(PLANNED, QUIET)]] if node.info == "planned" else []
             code = [
                 [Segment(one_line(line), ink(0) + STRONG if line.startswith("$ ") else PLAIN)]
                 for line in node.content.splitlines()
             ]
-            return [[space(2), *line] for line in label + code]
+            return [[space(2), *line] for line in code]
     return []
 
 

@@ -31,7 +31,10 @@ class PreferenceOptions(TextOptions):
     """The pupil's reading, and where the preferences come from."""
 
     pretraining: int | None = setting(
-        None, "Revisions for the transformer that is trained first.", low=1, high=100_000
+        None,
+        "Revisions for the transformer that is trained first. For many, use --from.",
+        low=1,
+        high=100_000,
     )
     rule: str | None = setting(
         None, "What a text needs more of to be preferred. [questions]", choices=tuple(TASTES)

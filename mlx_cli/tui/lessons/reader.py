@@ -13,7 +13,7 @@ from textual.binding import Binding, BindingType
 from mlx_cli import course
 from mlx_cli.course import Lesson
 from mlx_cli.render.layout import Line, space, wrap
-from mlx_cli.render.lesson import PLANNED, blocks, parse
+from mlx_cli.render.lesson import blocks, parse
 from mlx_cli.render.palette import PLAIN, QUIET, STRONG, ink
 from mlx_cli.render.pictures import Picture
 from mlx_cli.render.text import WIDEST, Prose
@@ -92,10 +92,9 @@ def _body(lesson: Lesson) -> RenderableType:
     for node in tree.walk(include_self=False):
         if style := _style(node):
             node.meta["style"] = style
-    planned = "".join(node.content for node in tree.children if node.info == "planned")
 
     def lines(width: int, _: object) -> list[Line]:
-        linked = (_linked(line, planned) for line in blocks(tree, width))
+        linked = map(_linked, blocks(tree, width))
         return [row for line in linked for row in _folded(line, width)]
 
     return Picture(lines)
@@ -119,14 +118,12 @@ def _style(node: SyntaxTreeNode) -> Style | None:
     return None
 
 
-def _linked(line: Line, planned: str) -> Line:
+def _linked(line: Line) -> Line:
     """Make commands followable, and carry a link across the spaces between its words."""
     linked = list(line)
     for place, (text, style, _) in enumerate(line):
-        if text.startswith("$ mlx ") and text not in planned and not re.search("[|<>]", text):
+        if text.startswith("$ mlx ") and not re.search("[|<>]", text):
             linked[place] = Segment(text, (style or PLAIN) + link(text[2:]))
-        elif text == PLANNED:
-            linked[place] = Segment(text, QUIET + Style(italic=True))
         elif text == " " and 0 < place < len(line) - 1:
             before, after = line[place - 1].style, line[place + 1].style
             if target_of(before) and target_of(before) == target_of(after):
