@@ -78,6 +78,17 @@ def test_each_row_is_read_as_a_file_of_that_row_alone(format):
         assert caught.value.row == 2
 
 
+@pytest.mark.parametrize(
+    ("format", "cell", "hint"),
+    [(Format("number"), "1.234", "1,5"), (Format("date", date="mdy"), "01/02/2024", "25/04/2024")],
+)
+def test_a_column_that_the_model_ignores_settles_a_doubt_as_in_a_file(format, cell, hint):
+    rows = [{"a": cell, "extra": {"size": hint}}, {"a": cell}]
+    truth = [by_file(row, {"a": format}, ())[:1] for row in rows]
+    assert by_server(RowReader({"a": format}, [], ()), rows) == truth
+    assert truth[0] != truth[1]
+
+
 def test_many_rows_cannot_teach_a_unit_that_one_row_would_be_refused():
     reader = RowReader({"a": Format("number")}, [], ())
     with pytest.raises(BadRow, match="Row 1: '10 kPa' in column 'a' is not a number"):

@@ -11,28 +11,26 @@ from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import date
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from mlx_cli.data.reading import dates, kinds, numbers
 from mlx_cli.data.reading.cells import Cells, Sheet, without_missing
+from mlx_cli.data.source import Kind
 from mlx_cli.data.table import Column, Format
 from mlx_cli.errors import Problem
 
 Cell = str | bytes  # Bytes spell a JSON number with decimals, whose point is never in doubt.
 DOUBTFUL, STRAY, UNASKED = "doubtful", "stray", ""
+IN_DOUBT = (
+    math.inf
+)  # Stands for a value that waits on the rest of its row. No real one is infinite.
 MOST_REMEMBERED, LONGEST_REMEMBERED = 2000, 100
 _PLAIN = re.compile(r"-?[0-9]{1,15}(\.([0-9]{1,2}|[0-9]{4,20}))?")  # 1.234 may be thousands.
 _ISO = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _VARYING = {"number": re.compile("[0-9]+"), "date": re.compile("[0-9]|[A-Za-z]{3,}")}
 _1970 = date(1970, 1, 1)
-
-
-class Reading(NamedTuple):
-    value: float  # NaN for a gap. Of a label, only that much is told.
-    shows: str = ""  # The decimal mark or the date order that the cell needs, or DOUBTFUL.
 
 
 class BadCell(Exception):
@@ -45,66 +43,59 @@ class CellReader:
 
     def __init__(self, name: str, format: Format, missing: tuple[str, ...]) -> None:
         self.name, self.format, self.missing = name, format, missing
-        self._remembered: dict[tuple[Cell, str | None], Reading] = {}
+        self._remembered: dict[tuple[Cell, str | None], float] = {}
         self._stand_ins = set[float]()  # Numbers such as -999 that may mean "no value".
         for spelling in missing:
             with suppress(ValueError):
                 self._stand_ins.add(float(spelling.replace(",", ".")))
 
     def read(
-        self, cells: Collection[Cell], notes: list[str], habit: str | None = UNASKED
-    ) -> dict[Cell, Reading]:
-        """Each cell's reading. A doubtful one has no value without its row's `habit`, if any."""
+        self, cells: Collection[Cell], notes: list[str], habit: str | None
+    ) -> dict[Cell, float]:
+        """Each cell's value: NaN for a gap, 0 for any label, or IN_DOUBT if `habit` is UNASKED."""
         found, rest = {}, []
         for cell in cells:
-            if reading := self._at_a_glance(cell) or self._remembered.get((cell, habit)):
-                found[cell] = reading
-            else:
+            if (value := self._at_a_glance(cell)) is None:
+                value = self._remembered.get((cell, habit))
+            if value is None:
                 rest.append(cell)
-        for shows, alike in self._sorted(rest):
+            else:
+                found[cell] = value
+        for shows, alike in self._sorted(rest, are_doubtful=habit != UNASKED):
             heard: list[str] = []
             must_wait = shows == DOUBTFUL and habit == UNASKED
-            values = [math.nan] * len(alike) if must_wait else self._read(alike, heard, habit)
-            read = {cell: Reading(value, shows) for cell, value in zip(alike, values)}
-            found |= read
+            values = [IN_DOUBT] * len(alike) if must_wait else self._read(alike, heard, habit)
+            found |= (read := dict(zip(alike, values)))
             notes += heard
             self._remember({} if heard else read, habit)  # A note must be given every time.
         return found
 
-    def _at_a_glance(self, cell: Cell) -> Reading | None:
+    def _at_a_glance(self, cell: Cell) -> float | None:
         """A shortcut for the plainest: Polars takes longer to start than a model to answer."""
         kind = self.format.kind
         if not cell:
-            return Reading(math.nan)
+            return math.nan
         if kind == "number" and self.format.unit != "%":
             if isinstance(cell, bytes) or _PLAIN.fullmatch(cell):
-                value, shows = float(cell), "." * (isinstance(cell, str) and "." in cell)
-                if math.isfinite(value) and value not in self._stand_ins:
-                    return Reading(value, shows)
+                value = float(cell)
+                return value if math.isfinite(value) and value not in self._stand_ins else None
         elif kind == "date" and not self.missing and _ISO.fullmatch(text := spelled(cell)):
             with suppress(ValueError):
-                return Reading(float((date.fromisoformat(text) - _1970).days))
+                return float((date.fromisoformat(text) - _1970).days)
         return None
 
-    def _sorted(self, cells: list[Cell]) -> list[tuple[str, list[Cell]]]:
+    def _sorted(self, cells: list[Cell], are_doubtful: bool) -> list[tuple[str, list[Cell]]]:
         """Groups of cells that are written alike, and that show the same thing."""
         if not cells or self.format.kind not in _VARYING:
             return [("", cells)] if cells else []
         groups = defaultdict(list)
-        for cell, shows in zip(cells, self._shown(self._text(cells))):
+        shown = [DOUBTFUL] * len(cells) if are_doubtful else _shown(self._text(cells), self.format)
+        for cell, shows in zip(cells, shown):
             shape: Cell = _VARYING[self.format.kind].sub("9", spelled(cell).strip())
             if isinstance(cell, bytes) or shows == STRAY:  # Many a 5 kPa would make kPa a unit.
                 shape, shows = b"" if isinstance(cell, bytes) else cell, ""
             groups[shows, shape].append(cell)
         return [(shows, alike) for (shows, _), alike in groups.items()]
-
-    def _shown(self, text: pl.Series) -> list[str]:
-        if self.format.kind == "date":
-            both = dates.readings(text, self.format.date == "ymd")
-            return [_needs(dmy, mdy, "dmy", "mdy") for dmy, mdy in zip(both["dmy"], both["mdy"])]
-        read = numbers.readings(text, self.format.unit)
-        ways = zip(read.strays, read.point, read.comma)
-        return [STRAY if stray else _needs(point, comma, ".", ",") for stray, point, comma in ways]
 
     def _read(self, cells: list[Cell], notes: list[str], habit: str | None) -> list[float]:
         """If there is a bad cell, halve the group until it stands alone."""
@@ -126,16 +117,39 @@ class CellReader:
     def _text(self, cells: list[Cell]) -> pl.Series:
         return without_missing(pl.Series([*map(spelled, cells)], dtype=pl.String), self.missing)
 
-    def _remember(self, read: dict[Cell, Reading], habit: str | None) -> None:
-        for cell, reading in read.items():
+    def _remember(self, read: dict[Cell, float], habit: str | None) -> None:
+        for cell, value in read.items():
             if len(self._remembered) >= MOST_REMEMBERED:
                 self._remembered = {}
             if len(cell) <= LONGEST_REMEMBERED:
-                self._remembered[cell, habit] = reading
+                self._remembered[cell, habit] = value
 
 
 def spelled(cell: Cell) -> str:
     return cell.decode() if isinstance(cell, bytes) else cell
+
+
+def habits(rows: list[set[str]], kind: Kind) -> list[str | None]:
+    """For each row, the decimal mark or the date order that its cells agree on, if they do."""
+    fits = dates.is_date if kind == "date" else _has_mark
+    cells = list(filter(fits, set[str]().union(*rows)))
+    shown = dict(zip(cells, _shown(pl.Series(cells), Format(kind)))) if cells else {}
+    ways = [{shown.get(cell, "") for cell in row} - {"", DOUBTFUL, STRAY} for row in rows]
+    return [each.pop() if len(each) == 1 else None for each in ways]
+
+
+def _has_mark(cell: str) -> bool:
+    return ("." in cell or "," in cell) and numbers.is_number(cell)
+
+
+def _shown(text: pl.Series, format: Format) -> list[str]:
+    """The decimal mark or the date order that each cell needs, or DOUBTFUL, or STRAY."""
+    if format.kind == "date":
+        both = dates.readings(text, format.date == "ymd")
+        return [_needs(dmy, mdy, "dmy", "mdy") for dmy, mdy in zip(both["dmy"], both["mdy"])]
+    read = numbers.readings(text, format.unit)
+    ways = zip(read.strays, read.point, read.comma)
+    return [STRAY if stray else _needs(point, comma, ".", ",") for stray, point, comma in ways]
 
 
 def _needs(first: float | None, second: float | None, one: str, other: str) -> str:

@@ -9,7 +9,15 @@ import numpy as np
 
 from mlx_cli.data.reading import _letters
 from mlx_cli.data.reading.cells import quoted
-from mlx_cli.data.reading.lone_cells import DOUBTFUL, BadCell, Cell, CellReader, Reading, spelled
+from mlx_cli.data.reading.lone_cells import (
+    IN_DOUBT,
+    UNASKED,
+    BadCell,
+    Cell,
+    CellReader,
+    habits,
+    spelled,
+)
 from mlx_cli.data.table import Column, Format, Table
 from mlx_cli.errors import Problem, nearest
 from mlx_cli.words import listing
@@ -47,19 +55,14 @@ class RowReader:
         """The records' numbers must be spelled as `records.decoder` leaves them."""
         notes: list[str] = []
         rows = list(self._named(records, notes))
-        cells = {name: _cells(rows, name) for name in self._readers}
-        read = {}
-        for name, reader in self._readers.items():
-            try:
-                read[name] = reader.read(dict.fromkeys(cells[name]), notes)
-            except BadCell as bad:
-                raise _located(bad, name, cells[name].index(bad.cell)) from None
-        columns = {name: self._column(name, cells, read, notes) for name in self._readers}
-        ids = {name: _cells(rows, name) for name in self._ids}
-        given = [
-            {name: spelled(each[at]) for name, each in ids.items() if name in row}
-            for at, row in enumerate(rows)
-        ]
+        columns = {
+            name: _column(reader, _cells(rows, name), records, notes)
+            for name, reader in self._readers.items()
+        }
+        given: list[dict[str, str]] = [{} for _ in rows]
+        for name in self._ids:
+            for row, ids, cell in zip(rows, given, _cells(rows, name)):
+                ids |= {name: spelled(cell)} if name in row else {}
         return Rows(Table("the request", columns, notes=list(dict.fromkeys(notes))), given)
 
     def _named(self, records: Sequence[Record], notes: list[str]) -> Iterator[Record]:
@@ -105,44 +108,55 @@ class RowReader:
             raise BadRow(row, absent[0], fault, f"{cure}Send every input, with null for no value.")
         return found
 
-    def _column(
-        self,
-        name: str,
-        cells: dict[str, list[Cell]],
-        read: dict[str, dict[Cell, Reading]],
-        notes: list[str],
-    ) -> Column:
-        reader, own, readings = self._readers[name], cells[name], read[name]
-        if reader.format.kind not in ("number", "date"):
-            labels = [cell for cell, each in readings.items() if each.value == each.value]
-            places = {cell: place for place, cell in enumerate(labels)}
-            codes = np.array([places.get(cell, -1) for cell in own], np.int32)
-            return Column(name, reader.format, codes, [spelled(each).strip() for each in labels])
-        values = np.array([readings[cell].value for cell in own])
-        for habit, rows in self._doubts(name, cells, read).items():
-            try:
-                settled = reader.read(dict.fromkeys(own[row] for row in rows), notes, habit)
-            except BadCell as bad:
-                raise _located(bad, name, next(r for r in rows if own[r] == bad.cell)) from None
-            values[rows] = [settled[own[row]].value for row in rows]
-        return Column(name, reader.format, values)
 
-    def _doubts(
-        self, name: str, cells: dict[str, list[Cell]], read: dict[str, dict[Cell, Reading]]
-    ) -> dict[str | None, list[int]]:
-        """The rows where this column could be read two ways, by what their other cells show."""
-        rows: dict[str | None, list[int]] = defaultdict(list)
-        if doubtful := {cell for cell, each in read[name].items() if each.shows == DOUBTFUL}:
-            kind = self._readers[name].format.kind
-            fellows = [other for other, each in self._readers.items() if each.format.kind == kind]
-            for row in (row for row, cell in enumerate(cells[name]) if cell in doubtful):
-                shown = {read[other][cells[other][row]].shows for other in fellows} - {"", DOUBTFUL}
-                rows[shown.pop() if len(shown) == 1 else None].append(row)
-        return rows
+def _column(
+    reader: CellReader, cells: list[Cell], records: Sequence[Record], notes: list[str]
+) -> Column:
+    name, format = reader.name, reader.format
+    read = _read(reader, dict(enumerate(cells)), notes)
+    if format.kind not in ("number", "date"):
+        labels = [cell for cell, value in read.items() if value == value]
+        places = {cell: place for place, cell in enumerate(labels)}
+        codes = np.array([places.get(cell, -1) for cell in cells], np.int32)
+        return Column(name, format, codes, [spelled(each).strip() for each in labels])
+    values = np.array([read[cell] for cell in cells])
+    if doubtful := np.flatnonzero(values == IN_DOUBT).tolist():
+        # As in a file, the other cells have a say, even those that the model does not use.
+        others = [set(_texts(records[row])) - {spelled(cells[row])} for row in doubtful]
+        waiting: dict[str | None, dict[int, Cell]] = defaultdict(dict)
+        for row, habit in zip(doubtful, habits(others, format.kind)):
+            waiting[habit][row] = cells[row]
+        for habit, some in waiting.items():
+            settled = _read(reader, some, notes, habit)
+            values[list(some)] = [settled[cell] for cell in some.values()]
+    return Column(name, format, values)
+
+
+def _read(
+    reader: CellReader, cells: dict[int, Cell], notes: list[str], habit: str | None = UNASKED
+) -> dict[Cell, float]:
+    """`cells` are given by row, so that a bad one can be pointed at."""
+    try:
+        return reader.read(dict.fromkeys(cells.values()), notes, habit)
+    except BadCell as bad:
+        row = next(row for row, cell in cells.items() if cell == bad.cell)
+        fault = bad.problem.cause.removeprefix(": ")
+        raise BadRow(row + 1, reader.name, fault, bad.problem.cure) from None
+
+
+def _texts(record: Record) -> Iterator[str]:
+    for value in record.values():
+        if isinstance(value, dict):
+            yield from _texts(value)
+        elif isinstance(value, str):
+            yield value
 
 
 def _cells(rows: list[Record], name: str) -> list[Cell]:
-    return [_cell(row.get(name), name, at) for at, row in enumerate(rows, 1)]
+    values: list[Any] = [row.get(name) for row in rows]
+    if {*map(type, values)} <= {str, bytes} and max(map(len, values)) <= LONGEST_CELL:
+        return values
+    return [_cell(value, name, row) for row, value in enumerate(values, 1)]
 
 
 def _cell(value: Any, name: str, row: int) -> Cell:
@@ -155,7 +169,3 @@ def _cell(value: Any, name: str, row: int) -> Cell:
         fault = f"column {quoted(name)} holds a list or an object."
         raise BadRow(row, name, fault, "Give it one number, text, true, false or null.")
     return "" if value is None else "true" if value else "false"
-
-
-def _located(bad: BadCell, name: str, at: int) -> BadRow:
-    return BadRow(at + 1, name, bad.problem.cause.removeprefix(": "), bad.problem.cure)
