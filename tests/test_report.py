@@ -250,6 +250,16 @@ def test_a_rare_label_that_is_also_a_number_spares_the_other_numbers(mlx, csv):
     assert "2 (1 row)" in report(mlx, "--with-rows").text
 
 
+def test_a_rare_label_that_is_also_an_everyday_word_goes_and_the_word_stays(mlx, csv):
+    job = ["model", "north", *["north end", "cook"] * 49]
+    csv(x=range(100), job=job, y=[*["fine"] * 97, *["canyon"] * 3])
+    mlx("train forms --data data.csv --target y --positive CANYON")
+    text = report(mlx).text
+    assert "canyon" not in text.lower()
+    assert "never seen, the model" in text and "the [withheld]" not in text
+    assert "[withheld] end" not in text
+
+
 def test_notes_on_reading_appear_unless_they_quote_a_cell(mlx, csv):
     ages = ["ask-Zed", "ask-Amy", *[31, 45, "young", "old"] * 24, 31, 45]
     path, _ = private_table(csv, age=ages, y=["", "", *[1, 2] * 49])

@@ -1,7 +1,7 @@
 """What to know before sending a report to someone."""
 
 from mlx_cli.coach.finding import Finding, Rank, finding
-from mlx_cli.reporting.discretion import CROWD
+from mlx_cli.experiments.crowds import CROWD
 from mlx_cli.reporting.dossier import Dossier
 from mlx_cli.words import count, listing
 

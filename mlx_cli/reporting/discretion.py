@@ -1,20 +1,21 @@
 """What a page must not say unasked. Lesson: responsibility.
 
 A run's stored words never quote a row, but they may name a label that only one row has, a
-threshold that lies beside one row's value, or a folder on the writer's machine.
+threshold that lies beside one row's value, or a folder on the writer's machine. Those words are
+searched. Whatever the page words for itself is given no rare label in the first place.
 """
 
 import re
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import PureWindowsPath
-from typing import Any
 
 from mlx_cli import course
 from mlx_cli.coach.finding import Finding, Rank, finding
-from mlx_cli.experiments.run import Run
+from mlx_cli.data.target import Target
+from mlx_cli.experiments.crowds import is_common
+from mlx_cli.experiments.run import Run, Scores
 
-CROWD = 5  # Nothing is said about fewer rows than this.
 WITHHELD = "[withheld]"
 # The notes that only count things or name columns. Any other may quote a cell or name a file.
 _COUNTING = re.compile(
@@ -31,46 +32,68 @@ class Discretion:
     run: Run
     with_rows: bool
 
-    @cached_property
-    def learned_from(self) -> int:
-        """About how many rows the recipe's shares are shares of. It errs on the low side."""
-        run, sizes = self.run, re.findall(r"(?:^|, )([\d,]*\d) ", self.run.origin.summary)
-        whole, *apart = [int(size.replace(",", "")) for size in sizes] or [0]
-        if not run.scores.held_out:
-            return run.scores.rows
-        # Rows that had no answer are counted in the whole, but were never learned from.
-        usable = min(whole, round(run.scores.rows / (run.given.get("test") or 0.2)))
-        return max(usable - sum(apart), 1)
-
     def can_name(self, share: float) -> bool:
         """Whether a label with this share of the training rows may appear."""
-        return self.with_rows or round(share * self.learned_from) >= CROWD
+        return self.with_rows or is_common(share, self.run)
+
+    def target(self, target: Target) -> Target:
+        pairs = zip(target.classes, target.shares)
+        return replace(target, classes=[n if self.can_name(s) else WITHHELD for n, s in pairs])
+
+    @cached_property
+    def _labels(self) -> list[tuple[str, str, float]]:
+        """Each label, between its column's name and its share of the rows."""
+        recipe = self.run.recipe
+        return [
+            (column["name"], label, share)
+            for column in [*recipe.get("inputs", []), recipe.get("target")]
+            if isinstance(column, dict)
+            for label, share in zip(
+                column.get("labels") or column.get("classes") or [], column.get("shares", [])
+            )
+            if label
+        ]
 
     @cached_property
     def secrets(self) -> list[tuple[str, str]]:
-        """Each label that too few rows have, after its column's name."""
-        recipe = self.run.recipe
-        columns = [*recipe.get("inputs", []), recipe.get("target")]
-        rare = [
-            (column["name"], label)
-            for column in columns
-            if isinstance(column, dict)
-            for label, share in zip(_labels(column), column.get("shares", []))
-            if label and not self.can_name(share)
-        ]
+        """Each label that too few rows have, after its column's name. The longest come first."""
+        rare = [(name, label) for name, label, share in self._labels if not self.can_name(share)]
         return sorted(rare, key=lambda secret: -len(secret[1]))
+
+    @cached_property
+    def _public(self) -> set[str]:
+        """The user's own words that the page may show."""
+        inputs = [each["name"] for each in self.run.recipe.get("inputs", []) if "name" in each]
+        common = [label for _, label, share in self._labels if self.can_name(share)]
+        return {*inputs, *(name for name, _, _ in self._labels), *common}
 
     @cached_property
     def _paths(self) -> list[str]:
         paths = [self.run.origin.path or "", *typed_files(self.run).values()]
         return [path for path in paths if len(PureWindowsPath(path).parts) > 1]
 
-    def text(self, text: str) -> str:
+    def without_folders(self, text: str) -> str:
         for path in self._paths:
             text = text.replace(path, bare(path))
-        for column, label in self.secrets:
-            text = _without(column, label, text) if label in text else text
         return text
+
+    def text(self, text: str) -> str:
+        """Stored words. A rare label stays only where it is plainly something else."""
+        text = self.without_folders(text)
+        for column, label in (secret for secret in self.secrets if secret[1] in text):
+            if label in self._public or re.fullmatch(r"[\W\d]{1,3}", label):
+                text = _after_its_column(column, label, text)
+            else:
+                text = _outside({*self._public, *_coachs_phrases()}, label, text)
+        return text
+
+    def scores(self) -> Scores:
+        """A baseline names the commonest class, and in a tiny table even that may be rare."""
+        scores, target = self.run.scores, self.run.recipe.get("target")
+        shares = target.get("shares") if isinstance(target, dict) else None
+        if not shares or self.can_name(max(shares)):
+            return scores
+        return replace(scores, baseline_is="always guess the commonest class")
 
     def lines(self, lines: list[str]) -> list[str]:
         """A rare label's weight is all but that row's answer, so its whole line goes."""
@@ -99,22 +122,33 @@ def bare(path: str) -> str:
     return PureWindowsPath(path).name or path
 
 
-def _labels(column: dict[str, Any]) -> list[str]:
-    return list(column.get("labels") or column.get("classes") or [])
+def _as_a_word(label: str) -> str:
+    return rf"(?<![a-zA-Z0-9]){re.escape(label)}(?![a-zA-Z0-9]|[.,]\d)"
 
 
-def _without(column: str, label: str, text: str) -> str:
-    """A label such as `3` or `other` is also an ordinary word, so it goes only by its column."""
-    word = rf"(?<![a-zA-Z0-9]){re.escape(label)}(?![a-zA-Z0-9]|[.,]\d)"
-    if not re.fullmatch(r"[\W\d]{1,3}", label) and label.lower() not in _coachs_words():
-        return re.sub(word, WITHHELD, text)
-    word = rf"(?<!\d[.,]){word}(?!%| (row|picture|time)s?\b)"
+def _outside(phrases: set[str], label: str, text: str) -> str:
+    """Withhold a label wherever it is not just a part of one of these phrases."""
+    around = (re.escape(phrase) for phrase in phrases if label in phrase and phrase in text)
+    safe = [found.span() for phrase in around for found in re.finditer(phrase, text)]
+
+    def judged(found: re.Match[str]) -> str:
+        inside = any(start <= found.start() and found.end() <= end for start, end in safe)
+        return label if inside else WITHHELD
+
+    return re.sub(_as_a_word(label), judged, text)
+
+
+def _after_its_column(column: str, label: str, text: str) -> str:
+    """A label such as `3`, or one that is common in another column, tells nothing by itself."""
+    word = rf"(?<!\d[.,]){_as_a_word(label)}(?!%| (row|picture|time)s?\b)"
     clause = rf"(?<!\w){re.escape(column)}(?!\w).*?(?=\.\s|$)"
     return re.sub(clause, lambda m: column + re.sub(word, WITHHELD, m[0][len(column) :]), text)
 
 
 @cache
-def _coachs_words() -> set[str]:
+def _coachs_phrases() -> set[str]:
+    """What stands between the blanks of the lessons' passages, and so came from no data."""
     lessons = (path.read_text(encoding="utf-8") for path in course.FOLDER.glob("*.md"))
-    coaching = " ".join(text.partition("\n## Coaching")[2] for text in lessons)
-    return set(re.findall(r"[a-z]+", coaching.lower()))
+    coaching = "\n".join(text.partition("\n## Coaching")[2] for text in lessons)
+    phrases = (each.split() for each in re.split(r"\n### .*|\{.*?\}", coaching))
+    return {" ".join(words) for words in phrases if len(words) >= 3}

@@ -1,6 +1,7 @@
 """All that a report says, gathered from a stored run. It needs none of the training files."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from mlx_cli.coach.finding import Finding, Rank
@@ -19,7 +20,7 @@ SCORED_IN_TOTALS, EXPLAINED_IN_TOTALS = ("series", "ratings"), ("series",)
 @dataclass
 class Dossier:
     careful: Discretion
-    target: Target | None
+    target: Target | None  # With its rare classes unnamed.
     choices: list[str]
     findings: list[Finding]
     training: list[Exhibit]
@@ -29,9 +30,9 @@ class Dossier:
     examples: list[Exhibit] = field(default_factory=list)  # Only with --with-rows.
     gaps: list[str] = field(default_factory=list)  # What could not be shown, and why.
 
-    @property
+    @cached_property
     def run(self) -> Run:
-        return self.careful.run
+        return replace(self.careful.run, scores=self.careful.scores())
 
     @property
     def reasons_withheld(self) -> bool:
@@ -45,7 +46,8 @@ class Dossier:
 
 
 def gather(run: Run, with_rows: bool) -> Dossier:
-    careful, target = Discretion(run, with_rows), _target(run)
+    careful = Discretion(run, with_rows)
+    target = _target(careful)
     kept = tensors.private(run) if store.ROWS in run.checksums else {}
     choices = provenance.choices(careful, target, kept)
     findings = [*map(careful.finding, run.findings)]
@@ -58,9 +60,10 @@ def gather(run: Run, with_rows: bool) -> Dossier:
     return dossier
 
 
-def _target(run: Run) -> Target | None:
-    has_one = run.job.entry.supervised and isinstance(run.recipe.get("target"), dict)
-    return restore(Target, run.recipe["target"]) if has_one else None
+def _target(careful: Discretion) -> Target | None:
+    stored = careful.run.recipe.get("target")
+    has_one = careful.run.job.entry.supervised and isinstance(stored, dict)
+    return careful.target(restore(Target, stored)) if has_one else None
 
 
 def _add_results(dossier: Dossier, kept: dict[str, Any]) -> None:
@@ -77,7 +80,7 @@ def _add_results(dossier: Dossier, kept: dict[str, Any]) -> None:
     elif len(kept["truth"]) < FEWEST:
         dossier.gaps.append(f"Fewer than {FEWEST} answers were scored: too few to chart in groups.")
     else:
-        dossier.results += evidence.of_answers(careful, target, kept["truth"], kept["outputs"])
+        dossier.results += evidence.of_answers(target, kept["truth"], kept["outputs"])
 
 
 def _add_reasons(dossier: Dossier) -> None:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from mlx_cli.data.target import Target
+from mlx_cli.experiments.crowds import CROWD
 from mlx_cli.experiments.run import Run
 from mlx_cli.render import judging
 from mlx_cli.render.run import label, loss_curves, measure
 from mlx_cli.render.views import Bars, Chart, Grid, Series, View
-from mlx_cli.reporting.discretion import CROWD, WITHHELD, Discretion
+from mlx_cli.reporting.discretion import Discretion
 from mlx_cli.words import number, percent
 
 FEWEST = 2 * CROWD  # Scored rows, without which there is nothing to group.
@@ -32,14 +33,11 @@ class Exhibit:
     caption: str = ""  # How to read it.
 
 
-def of_answers(
-    careful: Discretion, target: Target, truth: np.ndarray, outputs: np.ndarray
-) -> list[Exhibit]:
+def of_answers(target: Target, truth: np.ndarray, outputs: np.ndarray) -> list[Exhibit]:
     """How the answers that were given in the test compare with the real ones."""
     if not target.classes:
         return [_in_groups(target.name, truth, outputs), _near_misses(truth, outputs)]
-    names = [n if careful.can_name(s) else WITHHELD for n, s in zip(target.classes, target.shares)]
-    views = judging.all_of(replace(target, classes=names), truth, outputs)
+    views = judging.all_of(target, truth, outputs)
     return [Exhibit(each, HOW_TO_READ.get(each.title.partition(" for ")[0], "")) for each in views]
 
 

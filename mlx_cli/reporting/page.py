@@ -6,10 +6,11 @@ from hashlib import sha256
 from importlib.resources import files
 
 from mlx_cli.coach.finding import Finding
+from mlx_cli.experiments.crowds import CROWD
 from mlx_cli.render.run import scores_grid, when
 from mlx_cli.render.views import Chart
 from mlx_cli.reporting import provenance, verdict
-from mlx_cli.reporting.discretion import CROWD, WITHHELD
+from mlx_cli.reporting.discretion import WITHHELD
 from mlx_cli.reporting.dossier import Dossier
 from mlx_cli.reporting.evidence import Exhibit
 from mlx_cli.reporting.markup import Content, Html, joined, tag
@@ -70,15 +71,10 @@ def _head(title: str) -> Html:
 
 
 def _header(dossier: Dossier, name: str) -> Html:
-    run, discreet = dossier.run, dossier.careful.text
+    run = dossier.run
     judged = verdict.verdict(run)
     tiles = [
-        tag(
-            "li",
-            tag("span", each.name),
-            tag("b", each.figure),
-            tag("small", discreet(each.caption)),
-        )
+        tag("li", tag("span", each.name), tag("b", each.figure), tag("small", each.caption))
         for each in verdict.tiles(run)
     ]
     return tag(
@@ -87,7 +83,7 @@ def _header(dossier: Dossier, name: str) -> Html:
         tag("p.byline", f"Run {name} · {run.model} on {run.origin.name} · {when(run)[:10]}"),
         tag("h1", verdict.purpose(run)),
         tag(f"p.verdict.{judged.tone}", judged.words),
-        tag("p.summary", discreet(verdict.summary(run))),
+        tag("p.summary", verdict.summary(run)),
         tag("ul.figures", tiles) if tiles else None,
     )
 
@@ -97,12 +93,10 @@ def _warnings(dossier: Dossier) -> Content:
 
 
 def _scores(dossier: Dossier) -> Content:
-    run, careful = dossier.run, dossier.careful
+    run = dossier.run
     if run.status == "diverged":
         return None
-    meanings = [
-        (n, careful.text(words)) for n, words in verdict.meanings(run.scores, dossier.target)
-    ]
+    meanings = verdict.meanings(run.scores, dossier.target)
     table = tag("figure", draw(scores_grid(run.scores)), _definitions("key", meanings))
     return [table, _exhibits(dossier.results), [tag("p.aside", gap) for gap in dossier.gaps]]
 
@@ -140,7 +134,7 @@ def _reproduction(dossier: Dossier) -> Content:
     run = dossier.run
     words = "With mlx and the same data, this trains the model again."
     words += " It repeats the scores, but not the last training on all rows." * run.refitted
-    command = dossier.careful.text(provenance.command(run))
+    command = provenance.command(run, dossier.target)
     return [
         tag("p", words),
         tag("pre.command", command),

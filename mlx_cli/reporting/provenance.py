@@ -10,11 +10,12 @@ import numpy as np
 
 from mlx_cli.data.features import Input
 from mlx_cli.data.target import Target
+from mlx_cli.experiments.crowds import CROWD, rows_learned_from
 from mlx_cli.experiments.run import Run
 from mlx_cli.records import restore
 from mlx_cli.render.run import when
 from mlx_cli.render.views import Grid
-from mlx_cli.reporting.discretion import CROWD, Discretion, bare, typed_files
+from mlx_cli.reporting.discretion import WITHHELD, Discretion, bare, typed_files
 from mlx_cli.reporting.evidence import Exhibit
 from mlx_cli.words import count, listing, number, percent
 
@@ -29,7 +30,7 @@ def choices(careful: Discretion, target: Target | None, kept: dict[str, Any]) ->
     said = [f"The data is {run.origin.name}: {run.origin.summary}.", *_aim(careful, target)]
     if dropped := run.given.get("drop"):
         said.append(f"Left out on request: {listing(dropped, 8)}.")
-    return [*map(careful.text, [*said, *_exam(run), *_notes(careful, kept)])]
+    return [*map(careful.without_folders, [*said, *_exam(run), *_notes(careful, kept)])]
 
 
 def _notes(careful: Discretion, kept: dict[str, Any]) -> list[str]:
@@ -92,9 +93,9 @@ def _usual(careful: Discretion, column: Input) -> str:
         return count(sum(map(bool, column.labels)), "label") + commonest
     if careful.with_rows:
         return _between(column, column.quantiles[0], column.quantiles[-1])
-    if careful.learned_from * (1 - column.missing_rate) < 4 * CROWD:
+    if rows_learned_from(careful.run) * (1 - column.missing_rate) < 4 * CROWD:
         return "too few rows to say"
-    return _between(column, *_quarters(column))
+    return f"typically {_between(column, *_quarters(column))}"
 
 
 def _quarters(column: Input) -> tuple[float, float]:
@@ -114,12 +115,14 @@ def _between(column: Input, *ends: float) -> str:
     return " to ".join(dict.fromkeys(spelled))
 
 
-def command(run: Run) -> str:
+def command(run: Run, target: Target | None) -> str:
     """With files' bare names, and with the seed even if that was the usual one."""
     job, files = run.job, {name: bare(path) for name, path in typed_files(run).items()}
     if run.origin.path and files.get("data") in job.entry.sets:  # Not the built-in namesake.
         files["data"] = f"./{files['data']}"
     job = replace(job, given=job.given | files)
+    if target and "positive" in job.given and target.classes[target.positive or 0] == WITHHELD:
+        job = replace(job, given=job.given | {"positive": WITHHELD})
     return job.command("train", *["--seed", str(job.settings.seed)] * ("seed" not in job.given))
 
 

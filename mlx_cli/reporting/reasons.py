@@ -28,13 +28,15 @@ class Guarded(Explanation):
 
 
 def by_column(careful: Discretion) -> tuple[list[Exhibit], list[Finding]]:
-    explainer = Explainer.of(Predictor.of(careful.run))
+    predictor = Predictor.of(careful.run)
+    recipe = replace(predictor.recipe, target=careful.target(predictor.target))
+    explainer = Explainer.of(replace(predictor, recipe=recipe))
     table, real = explainer.typical_rows()
     if table.rows < FEWEST:  # Their reasons would be those of single rows.
-        table, real = background.ordinary_rows(explainer.predictor.recipe, OVERALL_ROWS), False
+        table, real = background.ordinary_rows(recipe, OVERALL_ROWS), False
     accounts = list(explainer.accounts(table, explainer.enough(table), lambda *_: None))
     told = Guarded(explainer, table, accounts, careful)
     whose = "of the rows that it was scored on" if real else "made-up rows like its training rows"
     caption = f"A longer bar is a stronger influence. It is averaged over {len(accounts)} {whose}."
-    bars = replace(told.picture(), title=careful.text(f"What moves the {told.subject}"))
+    bars = replace(told.picture(), title=f"What moves the {told.subject}")
     return [Exhibit(bars, caption)], explanations.findings(told, None)

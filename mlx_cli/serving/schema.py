@@ -2,17 +2,16 @@
 
 import math
 from dataclasses import replace
-from fractions import Fraction
 from typing import Any
 
 from mlx_cli.coach.skill import skill
 from mlx_cli.data.features import Input
+from mlx_cli.experiments.crowds import is_common
+from mlx_cli.experiments.run import Run
 from mlx_cli.experiments.tables import wording
 from mlx_cli.experiments.tables.predictor import Predictor
 from mlx_cli.serving import bodies
 from mlx_cli.serving.log import plain_number
-
-CROWD = 5  # A label that fewer training rows had might name a person.
 
 
 def blurred(learned: Input) -> Input:
@@ -31,8 +30,7 @@ def blurred(learned: Input) -> Input:
 
 def schema(predictor: Predictor, answers: list[str]) -> dict[str, Any]:
     run, recipe, target = predictor.run, predictor.recipe, predictor.recipe.target
-    taught = _fewest_rows(predictor)
-    columns = [_column(blurred(each), taught) for each in recipe.inputs]
+    columns = [_column(blurred(each), run) for each in recipe.inputs]
     tested = target is not None and run.scores.held_out
     return {
         "run": run.id,
@@ -54,22 +52,13 @@ def schema(predictor: Predictor, answers: list[str]) -> dict[str, Any]:
     }
 
 
-def _fewest_rows(predictor: Predictor) -> int:
-    """At least so many rows taught the run: each share is a count divided by their number."""
-    run, inputs = predictor.run, predictor.recipe.inputs
-    shares = {share for each in inputs for share in (*each.shares, each.missing_rate)}
-    divisor = math.lcm(*(Fraction(each).limit_denominator(10**7).denominator for each in shares))
-    mostly_tested = (run.job.options.test or 0) > 0.4
-    return divisor if mostly_tested else max(divisor, run.scores.rows)
-
-
-def _column(learned: Input, taught: int) -> dict[str, Any]:
+def _column(learned: Input, run: Run) -> dict[str, Any]:
     about = {"name": learned.name, "kind": learned.format.kind}
     if learned.quantiles:
         low, typical, high = (_value(each, learned) for each in learned.quantiles)
         return about | {"unit": learned.format.unit, "range": [low, high], "typical": typical}
     shares = {label: share for label, share in zip(learned.labels, learned.shares) if label}
-    common = [label for label, share in shares.items() if share * taught >= CROWD - 1e-6]
+    common = [label for label, share in shares.items() if is_common(share, run)]
     unlisted = len(shares) - len(common)
     return about | {"labels": common, "unlisted": unlisted, "typical": next(iter(common), None)}
 
