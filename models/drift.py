@@ -26,6 +26,7 @@ class Shift(NamedTuple):
 
 
 STILL = Shift(0.0, 1.0)
+TOTAL = Shift(math.pi, 0.0)  # The `distance` from every row to none.
 
 
 def cuts_for(values: Values) -> Cuts:
@@ -59,6 +60,12 @@ def of_amounts(then: Counts, now: Counts) -> Shift:
     joined = _join_neighbours(then, now)
     crossing = _sharpest(np.cumsum(then)[:-1], int(then.sum()), np.cumsum(now)[:-1], int(now.sum()))
     return _strongest(_of_shape(*joined), crossing, Shift(0.0, rank_test(*joined)))
+
+
+def of_sizes(then: Counts, now: Counts) -> Shift:
+    """For amounts such as claims, which grow by a factor: that shows most among the largest."""
+    joined = _join_neighbours(then, now)
+    return _strongest(_of_shape(*joined), Shift(0.0, rank_test(*joined, top_heavy=True)))
 
 
 def of_labels(then: Counts, now: Counts) -> Shift:
@@ -122,12 +129,15 @@ def exact_test(hits_then: int, rows_then: int, hits_now: int, rows_now: int) -> 
     return min(1.0, 2 * math.exp(first) * float(1 + np.cumprod(ratios).sum()))
 
 
-def rank_test(then: Counts, now: Counts) -> float:
+def rank_test(then: Counts, now: Counts, top_heavy: bool = False) -> float:
     """Mann and Whitney's test: is a new row higher than an old one more often than it is lower?"""
     both, rows_then, rows_now = then + now, int(then.sum()), int(now.sum())
     if len(both) < 2:
         return 1.0
-    ranks = (np.cumsum(both) - both / 2) / both.sum() - 0.5
+    ranks = (np.cumsum(both) - both / 2) / both.sum()
+    if top_heavy:  # Savage's scores, which stretch the highest ranks apart.
+        ranks = -np.log(1 - ranks)
+    ranks -= both @ ranks / both.sum()
     spread = math.sqrt(both @ ranks**2 / (both.sum() - 1))
     gap = now @ ranks / rows_now - then @ ranks / rows_then
     return _both_tails(gap / spread / luck(rows_then, rows_now))

@@ -51,7 +51,8 @@ def test_luck_is_not_taken_for_a_shift_whatever_the_sizes_or_ties(sizes):
         for draw in (random.lognormal, lambda size: 1.0 * random.poisson(0.2, size)):
             then, now = (np.sort(draw(size=rows)) for rows in sizes)
             cuts = drift.cuts_for(then)
-            chances.append(drift.of_amounts(drift.tally(then, cuts), drift.tally(now, cuts)).chance)
+            both = drift.tally(then, cuts), drift.tally(now, cuts)
+            chances += [drift.of_amounts(*both).chance, drift.of_sizes(*both).chance]
             cuts, guess = drift.tally_from_quantiles(
                 np.quantile(then, np.linspace(0, 1, 21)), len(then), now
             )
@@ -168,9 +169,17 @@ def test_some_true_answers_reveal_concept_drift_and_the_suggestion_mends_it(mlx,
     assert mlx.json(attempt)["metrics"]["mae"] < float(seen["score"]["now"]) / 2
 
 
-def test_a_file_that_predict_would_refuse_is_refused_alike(mlx, csv, check):
-    for changes in ({"miles": None}, {"miles": lambda miles: ["far"] * len(miles)}):
-        file = csv(**parcels(1, **changes))
+def test_a_column_that_has_gone_is_drift_and_the_rest_are_still_compared(mlx, csv, check):
+    seen = check(3, miles=None, weight=lambda kilos: 1000 * kilos)
+    assert seen["findings"][0]["columns"] == ["miles", "weight"] and seen["score"] is None
+    renamed = parcels(1, 3)
+    renamed["mile"] = renamed.pop("miles")
+    assert "the one called 'mile'?" in mlx(f"drift last {csv(**renamed)}", 3).text
+
+
+def test_the_wrong_file_or_a_bad_cell_is_refused_as_by_predict(mlx, csv, check):
+    for columns in ({"stops": [1, 2]}, parcels(1, miles=lambda miles: ["far"] * len(miles))):
+        file = csv(**columns)
         refusal = mlx(f"drift last {file}", 1).stderr
         assert "miles" in refusal and refusal == mlx(f"predict last {file}", 1).stderr
 

@@ -75,8 +75,12 @@ def _what_next(seen: Comparison, file: str, reading: dict[str, Any]) -> Finding:
 
 def _badly_recorded(moved: list[Change]) -> list[str]:
     """Gaps are suspect only if they are the main news, since new kinds of case bring their own."""
-    signs = ["unit", "outside", *["missing" for each in moved[:1] if each.main.name == "missing"]]
-    return [each.name for each in moved if each.main.name in signs]
+    return [
+        each.name
+        for each in moved
+        if each.main.name in ("absent", "unit", "outside")
+        or (each.main.name == "missing" and each is moved[0])
+    ]
 
 
 def _retraining(seen: Comparison, file: str, reading: dict[str, Any]) -> Job | None:

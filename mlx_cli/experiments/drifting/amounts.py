@@ -142,7 +142,7 @@ def _apart_from_usual(amounts: Amounts) -> Iterator[Check]:
         then, now = np.delete(amounts.then, usual), np.delete(amounts.now, usual)
         if now.any():
             rest = replace(amounts, cuts=np.delete(amounts.cuts, min(usual, len(then) - 1)))
-            size, chance = drift.of_amounts(then, now)
+            size, chance = drift.of_sizes(then, now)
             # Among fewer rows, a shift has to be larger to matter as much.
             shift = drift.Shift(size * float(1 - share) ** 0.25, chance)
             told = _above(replace(rest, then=then, now=now), shift)

@@ -9,8 +9,9 @@ from mlx_cli.data.features import Input
 from mlx_cli.data.recipe import Recipe
 from mlx_cli.data.table import Table, fold
 from mlx_cli.experiments import store, tensors
+from mlx_cli.experiments.crowds import rows_learned_from
 from mlx_cli.experiments.drifting import amounts, labels, results
-from mlx_cli.experiments.drifting.change import Change, Role
+from mlx_cli.experiments.drifting.change import Change, Check, Role
 from mlx_cli.experiments.drifting.profile import Profile, Summary, predicted, summaries
 from mlx_cli.experiments.run import Run
 from mlx_cli.experiments.tables.predictor import Predictor
@@ -34,6 +35,10 @@ class Comparison:
     @property
     def answered(self) -> int:
         return len(self.truth)
+
+    @property
+    def absent(self) -> list[str]:
+        return [name for name in self.recipe.formats if name not in self.table.columns]
 
     def of(self, role: Role) -> list[Change]:
         return [each for each in self.changes if each.role == role]
@@ -76,9 +81,10 @@ class Comparison:
 def compare(predictor: Predictor, table: Table) -> Comparison:
     run, recipe, profile = predictor.run, predictor.recipe, _profile(predictor)
     changes = [_of_column(predictor, profile, each, table) for each in recipe.inputs]
-    changes += results.of_predictions(predictor, profile, table)
+    can_answer = recipe.formats.keys() <= table.columns.keys()
+    changes += results.of_predictions(predictor, profile, table) if can_answer else []
     truth = np.zeros(0)
-    if recipe.target and (answers := table.columns.get(recipe.target.name)):
+    if can_answer and recipe.target and (answers := table.columns.get(recipe.target.name)):
         answered = np.flatnonzero(~answers.missing)
         truth = recipe.target.truth(answers)[answered]
         changes += results.of_answers(predictor, profile, table, answered) if len(truth) else []
@@ -104,12 +110,19 @@ def _allow_for_time(changes: list[Change]) -> list[Change]:
 
 
 def _of_column(predictor: Predictor, profile: Profile, learned: Input, table: Table) -> Change:
-    column = table.columns[learned.name]
+    if (column := table.columns.get(learned.name)) is None:
+        return Change(learned.name, "column", [_absent(predictor.stand_in(table, learned.name))])
     if not learned.quantiles:
         return labels.compare(learned, column, profile.rows)
     clocks = [*CLOCKS, *predictor.recipe.ids, predictor.run.given.get("split_time", "")]
     is_clock = learned.format.kind == "date" or fold(learned.name) in map(fold, clocks)
     return amounts.compare(learned, column, profile, is_clock)
+
+
+def _absent(stand_in: str | None) -> Check:
+    """No luck loses a whole column, however few the rows."""
+    hint = f" Is it the one called '{stand_in}'?" if stand_in else ""
+    return Check("absent", drift.TOTAL, "there", "gone", "the column", {"hint": hint})
 
 
 def _profile(predictor: Predictor) -> Profile:
@@ -124,17 +137,9 @@ def _pieced_together(predictor: Predictor) -> Profile:
     """A run without a profile still has its recipe and its scores, and perhaps its rows."""
     run, target, scores = predictor.run, predictor.recipe.target, predictor.run.scores
     kept = tensors.private(run) if store.ROWS in run.checksums else {}
-    rows = len(kept["train"]) if kept else _rows_learned_from(run)
+    rows = len(kept["train"]) if kept else rows_learned_from(run)
     if target is None:
         return Profile(rows)
     answers = summaries(predicted(target, kept["outputs"])) if kept and scores.held_out else {}
     counts = {label: round(share * rows) for label, share in zip(target.classes, target.shares)}
     return Profile(rows, {}, answers, Summary(rows, counts, target.mean, target.scale))
-
-
-def _rows_learned_from(run: Run) -> int:
-    """Roughly, from how many were held out. It errs low, as that raises no false alarm."""
-    if not run.scores.held_out:
-        return run.scores.rows
-    held_out = run.given.get("test") or 0.2
-    return max(2, int(0.85 * run.scores.rows * (1 - held_out) / held_out))

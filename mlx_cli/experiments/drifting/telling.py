@@ -17,7 +17,10 @@ def drift(trained: Trained, request: Request) -> Telling:
     if are_pairs([file]):
         raise Problem(f"There is no file called '{file}'.", "Drift shows in a file of many rows.")
     with_target = None if predictor.recipe.target else False
-    table = predictor.read([file], with_target, **request.reading)
+    table = predictor.read_unchecked([file], with_target, **request.reading)
+    inputs = list(predictor.recipe.formats)
+    if 2 * sum(name in table.columns for name in inputs) < len(inputs):  # It is the wrong file.
+        predictor.require(table, inputs)
     with np.errstate(all="ignore"):  # New values can be wild enough to overflow.
         seen = compare(predictor, table)
     title = (
@@ -32,7 +35,9 @@ def _notes(seen: Comparison) -> list[str]:
     run, table, notes = seen.run, seen.table, list(seen.table.notes)
     if table.digest == run.origin.digest and (table.digest or table.name == run.origin.name):
         notes.append(f"Run {run.id} learned from these very rows, so expect no drift.")
-    if not seen.of("prediction"):
+    if seen.absent:
+        notes.append("With a column gone the model cannot answer, so its answers are not compared.")
+    elif not seen.of("prediction"):
         notes.append(f"Run {run.id} has no held-out predictions to compare the new ones with.")
     if 0 < seen.answered < table.rows:
         notes.append(f"The score rests on the {count(seen.answered, 'row')} with a true answer.")

@@ -40,6 +40,17 @@ class Predictor(Trained):
 
     def read(self, words: Sequence[str], with_target: bool | None = False, **reading: Any) -> Table:
         """A file, or one row typed as COLUMN=VALUE words, read as the training rows were."""
+        table = self.read_unchecked(words, with_target, **reading)
+        if not are_pairs(words):
+            self.require(
+                table, [*self.recipe.formats, *([self.target.name] if with_target else [])]
+            )
+        return table
+
+    def read_unchecked(
+        self, words: Sequence[str], with_target: bool | None, **reading: Any
+    ) -> Table:
+        """The same, but a file may lack columns."""
         formats = dict.fromkeys(self.recipe.ids, Format("id")) | self.recipe.formats
         # None asks for the target only if the file has one.
         formats |= {} if with_target is False else {self.target.name: self.target.format}
@@ -48,14 +59,20 @@ class Predictor(Trained):
             return self._from_pairs(words, formats, missing)
         if len(words) > 1:
             raise Problem("Give one file, or values such as x=72, but not both.")
-        table = loading.load(words[0], TableOptions(missing=missing, **reading), formats)
-        needed = [*self.recipe.formats, *([self.target.name] if with_target else [])]
+        return loading.load(words[0], TableOptions(missing=missing, **reading), formats)
+
+    def require(self, table: Table, needed: list[str]) -> None:
         if absent := [name for name in needed if name not in table.columns]:
-            near = nearest(absent[0], [name for name in table.columns if name not in formats])
+            near = self.stand_in(table, absent[0])
             cure = f"Is it the one called '{near}'? If so, rename it." if near else ""
             cause = f"{table.name} lacks {listing(absent)}, which run {self.run.id} needs."
             raise Problem(cause, cure or f"Its columns are {listing(list(table.columns), 12)}.")
-        return table
+
+    def stand_in(self, table: Table, absent: str) -> str | None:
+        """A column that the run does not use, and that may be the absent one under a new name."""
+        recipe = self.recipe
+        known = {*recipe.ids, *recipe.formats, recipe.target.name if recipe.target else ""}
+        return nearest(absent, [name for name in table.columns if name not in known])
 
     def is_id(self, column: Column) -> bool:
         target = self.recipe.target
