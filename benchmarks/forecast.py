@@ -1,6 +1,6 @@
 """How often the forecaster claims to beat its baselines, and how often its band holds.
 
-python benchmarks/forecast.py [--series 100] [--first-seed 1000] [--using linear] [FILE...]
+python benchmarks/forecast.py [--series 100] [--first-seed 5000] [--using linear] [FILE...]
 
 With no files, it uses seeded series of several kinds. A file needs one column of each kind.
 """
@@ -45,6 +45,11 @@ KINDS = {
         lambda r, n: np.exp(5 + 0.01 * np.arange(n) + 0.2 * wave(n, 12) + r.normal(0, 0.03, n)),
     ),
     "season, 4 years of months": ("M", 48, lambda r, n: 50 + 6 * wave(n, 12) + r.normal(size=n)),
+    "season and trend, 4 years of months": (
+        "M",
+        48,
+        lambda r, n: 50 + 0.3 * np.arange(n) + 6 * wave(n, 12) + r.normal(size=n),
+    ),
     "counts, daily": ("D", 400, lambda r, n: r.poisson(6 + 4 * wave(n, 7))),
     "two seasons, hourly": (
         "h",
@@ -92,7 +97,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--series", type=int, default=100)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=5000)
     parser.add_argument("--using", default="linear")
     asked = parser.parse_args()
     if asked.files:

@@ -14,6 +14,7 @@ from jaxtyping import Float, Int
 from mlx_models import bands
 from mlx_models.contract import Report, Stop, Weights
 from mlx_models.forecast import Forecaster, Past
+from mlx_models.seasons import TURNS
 
 EARLY_ROUNDS, TEST_ROUNDS = 4, 6
 MOST_ORIGINS = 200  # In one round.
@@ -66,14 +67,15 @@ class Backtest:
     def advance(self, state: Replay, exam: Exam, steps: int) -> tuple[Replay, Report]:
         plan, first = rounds(exam), state.rounds
         for start, end in plan[first : first + steps]:
-            state = self._round(state, exam.past, start, end)
+            state = self._round(state, exam, start, end)
         stop: Stop | None = "finished" if state.rounds == len(plan) else None
         return state, Report(np.arange(first, state.rounds) + 1, {}, len(plan), stop)
 
     def finish(self, state: Replay, exam: Exam) -> Weights:
         if state.latest is None:
             return self.finish(self.advance(state, exam, 1)[0], exam)
-        return {**state.latest.weights, "band/widths": self._widths(state.made, exam.past)}
+        widths = self._widths(state.made, exam, len(exam.past.values))
+        return {**state.latest.weights, "band/widths": widths}
 
     def forecast(self, weights: Weights, past: Past, origins: np.ndarray, ahead: int) -> Forecasts:
         guesses = Forecaster.of(self.learner, weights).forecast(past, origins, ahead)
@@ -84,22 +86,28 @@ class Backtest:
         guesses = np.maximum(guesses, least)
         return Forecasts(origins, guesses, np.maximum(guesses - reach, least), guesses + reach)
 
-    def _round(self, state: Replay, past: Past, start: int, end: int) -> Replay:
-        known = past.until(start)
+    def _round(self, state: Replay, exam: Exam, start: int, end: int) -> Replay:
+        known = exam.past.until(start)
         latest = Forecaster.taught(self.learner, known, self.seasons, self.lags, state.seed)
         made = state.made
         if end > start:
-            weights = {**latest.weights, "band/widths": self._widths(made, known)}
-            new = self.forecast(weights, past, some_origins(start, end), self.ahead)
+            weights = {**latest.weights, "band/widths": self._widths(made, exam, start)}
+            new = self.forecast(weights, exam.past, some_origins(start, end), self.ahead)
             made = Forecasts(*map(np.concatenate, zip(made, new)))
         return Replay(state.seed, made, state.rounds + 1, latest)
 
-    def _widths(self, made: Forecasts, known: Past) -> np.ndarray:
-        """Only the later misses count: the earlier ones were made with far less to learn from."""
-        made = made.since(min(int(0.6 * len(known.values)), len(known.values) - 2 * self.ahead - 8))
+    def _widths(self, made: Forecasts, exam: Exam, now: int) -> np.ndarray:
+        made, known = made.since(self._like_now(exam, now)), exam.past.until(now)
         with np.errstate(all="ignore"):  # A series may begin by standing still.
             misses = made.guesses - made.truth(known)
             return bands.widths(misses / self._choppiness(known, made.origins)[:, None], self.band)
+
+    def _like_now(self, exam: Exam, now: int) -> int:
+        """Where misses begin to count. Earlier models knew far less, and perhaps not the season."""
+        recent = min(int(0.6 * now), now - 2 * self.ahead - 8)
+        turned = TURNS * self.seasons[0] if self.seasons else 0
+        seasoned = [start for start, _ in rounds(exam) if turned <= start <= now - bands.FEWEST]
+        return max([recent, *seasoned[:1]])
 
     def _choppiness(self, past: Past, origins: np.ndarray) -> np.ndarray:
         season = round(self.seasons[0]) if self.seasons else 1

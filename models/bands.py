@@ -4,6 +4,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 FEWEST = 3  # Misses from which to size a band.
+CAUTION = 0.6  # A band sized from a single miss would be wider by this share.
 
 
 def choppiness(values: np.ndarray, origins: Int[np.ndarray, " origins"], span: int) -> np.ndarray:
@@ -21,14 +22,23 @@ def choppiness(values: np.ndarray, origins: Int[np.ndarray, " origins"], span: i
 
 def widths(misses: Float[np.ndarray, "origins ahead"], share: float) -> Float[np.ndarray, " ahead"]:
     """How far to reach either way, to hold `share` of misses like these. NaN is a miss unknown."""
-    found = []
-    for distance, column in enumerate(np.abs(misses).T, 1):
-        if len(known := column[np.isfinite(column)]) < FEWEST:
-            break
-        # Few misses understate the next one, and forecasts that overlap tell much the same story.
-        separate = len(known) / np.sqrt(distance)
-        found.append(np.quantile(known, min(share * (1 + 1 / separate), 1)))
-    return stretched(np.maximum.accumulate(found or [np.nan]), misses.shape[1])
+    sizes = np.where(np.isfinite(misses), np.abs(misses), np.nan)
+    counts = np.isfinite(sizes).sum(axis=0)
+    if not (measured := int((counts >= FEWEST).cumprod().sum())):
+        return np.full(len(counts), np.nan)
+    sizes, counts = sizes[:, :measured], counts[:measured]
+    usual = _rising(np.nanmean(sizes, axis=0))
+    # One distance has few misses, so all of them together say how many usual misses to allow.
+    reach = usual * np.nanquantile(sizes / np.maximum(usual, 1e-300), share)
+    # Few misses understate the next one, and forecasts that overlap tell much the same story.
+    separate = counts / np.sqrt(np.arange(measured) + 1)
+    return stretched(reach * (1 + CAUTION / separate), misses.shape[1])
+
+
+def _rising(values: np.ndarray) -> np.ndarray:
+    """Evened out so that they never fall: the far future is no surer than the near."""
+    above, below = np.maximum.accumulate(values), np.minimum.accumulate(values[::-1])[::-1]
+    return np.asarray((above + below) / 2)
 
 
 def stretched(known: np.ndarray, ahead: int) -> Float[np.ndarray, " ahead"]:

@@ -8,6 +8,9 @@ best value of any one number is the slope of a line through its owner's ratings:
 A number that rests on two ratings deserves less trust than one that rests on two hundred, so each
 keeps a doubt beside it. From the doubts, the model works out its own penalties, and factors that
 the ratings do not need fade away. Statisticians call this variational Bayes.
+
+Read `refit` first: it is that division. `one_round` applies it to every number, and then `tuned`
+sets the penalties. The rest prepares the arrays and hands over the results.
 """
 
 from dataclasses import dataclass, field, replace
@@ -86,7 +89,11 @@ def tuned(numbers: Numbers, side: Side, noise: Scalar, heaviest: float) -> Numbe
 
 
 def refit_biases(lists: Lists, users: Side, items: Side) -> tuple[Lists, Scalar]:
-    """A bias is a number whose partner is always 1. Also returns the blur that doubts cause."""
+    """A bias is a number whose partner is always 1.
+
+    Also returns the blur: how much the doubts would add to the squared misses, if each number were
+    off by as much as it may be.
+    """
     one, sure, noise = jnp.ones_like(lists.misses), jnp.zeros(1), lists.bias_noise
     generosity, misses = refit(lists.biases[0], users, one, sure, lists.misses, noise)
     appeal, misses = refit(lists.biases[1], items, one, sure, misses, noise)
@@ -108,7 +115,8 @@ def refit_factors(lists: Lists, users: Side, items: Side, noise: Scalar) -> tupl
         xs, x_doubts = taste.values[users.owners], taste.doubts[users.owners]
         trait, misses = refit(trait, items, xs, x_doubts, misses, noise)
         ys, y_doubts = trait.values[items.owners], trait.doubts[items.owners]
-        return misses, (taste, trait, jnp.sum(x_doubts * (ys**2 + y_doubts) + xs**2 * y_doubts))
+        blur = x_doubts * ys**2 + xs**2 * y_doubts + x_doubts * y_doubts  # The doubt about x · y.
+        return misses, (taste, trait, blur.sum())
 
     misses, (tastes, traits, blurs) = jax.lax.scan(one_factor, lists.misses, lists.factors)
     return lists._replace(factors=(tastes, traits), misses=misses), blurs.sum()
@@ -118,7 +126,11 @@ def refit_factors(lists: Lists, users: Side, items: Side, noise: Scalar) -> tupl
 def one_round(
     lists: Lists, users: Side, items: Side, total: Scalar, doubting: Scalar, tuning: Scalar
 ) -> Lists:
-    """Refit every number once, and then reckon the noise and the penalties afresh."""
+    """Refit every number once, and then reckon the noise and the penalties afresh.
+
+    Without `doubting` it is plain alternating least squares. Without `tuning`, the factors keep
+    the penalties that they have.
+    """
     lists, bias_blur = refit_biases(lists, users, items)
     lists, blur = refit_factors(lists, users, items, lists.noise * doubting)
     # Training misses flatter the model, and the blur makes up the difference. But noise cannot be

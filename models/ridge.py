@@ -7,8 +7,7 @@ from jaxtyping import Float
 
 from mlx_models.contract import Data, Report, Weights, one_shot
 
-PASSES = 20
-L2_RANGE = (1e-6, 1e9)
+PENALTIES = 10.0 ** np.arange(-10, 2.1, 0.5)
 
 
 @dataclass(frozen=True)
@@ -21,9 +20,8 @@ class Ridge:
 
     def finish(self, state: None, data: Data) -> Weights:
         xs, ys = data.train
-        centre = xs.mean(axis=0)
-        w, l2 = _bottom(xs - centre, ys - ys.mean())
-        return {"w": w, "b": np.array(ys.mean() - centre @ w), "l2": np.array(l2)}
+        w, b = fit(xs, ys[:, None])
+        return {"w": w[:, 0], "b": np.array(b[0])}
 
     def predict(
         self, weights: Weights, xs: Float[np.ndarray, "rows inputs"]
@@ -31,17 +29,21 @@ class Ridge:
         return np.asarray(xs @ weights["w"] + weights["b"])
 
 
-def _bottom(xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, float]:
-    """The lowest point of the penalised bowl, and its penalty (MacKay's evidence rule).
+def fit(
+    xs: Float[np.ndarray, "rows inputs"], ys: Float[np.ndarray, "rows answers"]
+) -> tuple[Float[np.ndarray, "inputs answers"], Float[np.ndarray, " answers"]]:
+    """Least squares, with the penalty that generalised cross-validation likes best.
 
-    The penalty is the noise divided by the size of the weights. Inputs that foretell nothing earn
-    small weights, which raise the penalty, which shrinks them further.
+    A light penalty leaves smaller misses, but uses up rows to do it. So each penalty is judged by
+    the misses that are left, over the square of the rows that are still spare.
     """
-    curves, axes = np.linalg.eigh(xs.T @ xs)
-    curves, pull, l2 = curves.clip(0), axes.T @ (xs.T @ ys), 1.0
-    for _ in range(PASSES):
-        w = pull / (curves + l2)
-        used = np.sum(curves / (curves + l2))  # How many weights are really free to move.
-        noise = (ys @ ys - 2 * w @ pull + curves @ w**2) / max(len(ys) - 1 - used, 1)
-        l2 = float(np.clip(noise * used / max(w @ w, 1e-30), *L2_RANGE))
-    return axes @ (pull / (curves + l2)), l2
+    rows, centre, level = len(xs), xs.mean(0), ys.mean(0)
+    xs, ys = xs - centre, ys - level
+    sizes, axes = np.linalg.eigh(xs.T @ xs)
+    sizes, pulls = sizes.clip(0), axes.T @ (xs.T @ ys)
+    damped = sizes + rows * PENALTIES[:, None]  # [penalties, axes]
+    left = (ys**2).sum() - ((2 - sizes / damped) / damped) @ (pulls**2).sum(1)
+    spare = rows - 1 - 1.3 * (sizes / damped).sum(1)  # The 1.3 leans towards caution.
+    best = np.argmin(np.where(spare > 0, left.clip(0) / spare.clip(1e-9) ** 2, np.inf))
+    w = axes @ (pulls / damped[best, :, None])
+    return w, level - centre @ w

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from mlx_models.contract import Data, Examples
-from mlx_models.ridge import Ridge
+from mlx_models import ridge
 
 TURNS = 1.5  # How often a season must have come round before its shape is learned.
 
@@ -25,8 +24,8 @@ class Season(NamedTuple):
         slopes = np.diff(_waves(lengths, places), axis=0)
         spread = np.tile(np.sqrt(2) * np.sin(np.pi / lengths), 2)  # Of each wave's slope.
         slopes /= spread
-        fitted = Ridge().finish(None, Data(Examples(slopes, np.diff(values))))
-        return cls(lengths, fitted["w"] / spread)
+        heights, _ = ridge.fit(slopes, np.diff(values)[:, None])
+        return cls(lengths, heights[:, 0] / spread)
 
     def at(self, places: Int[np.ndarray, " steps"]) -> Float[np.ndarray, " steps"]:
         """How far above its level the series usually is, at these places in the calendar."""

@@ -5,7 +5,7 @@ from zipfile import ZipFile
 import numpy as np
 import pytest
 from scipy import stats
-from sklearn.linear_model import BayesianRidge
+from sklearn.linear_model import RidgeCV
 
 from mlx_cli.data.series.options import SeriesOptions
 from mlx_cli.data.series.prepared import prepare
@@ -14,7 +14,7 @@ from mlx_cli.experiments.guides.forecast import marked
 from mlx_cli.experiments.job import Job
 from mlx_models.backtest import Exam, beyond_luck
 from mlx_models.contract import Data, Examples
-from mlx_models.ridge import Ridge
+from mlx_models.ridge import PENALTIES, Ridge
 
 
 def days(size, start="2021-01-04", step=1):
@@ -53,8 +53,8 @@ def test_the_linear_fit_agrees_with_scikit_learn():
     xs = random.normal(size=(300, 12))
     ys = xs @ random.normal(0, 0.2, 12) + 3 + random.normal(size=300)
     weights = Ridge().finish(None, Data(Examples(xs, ys)))
-    theirs = BayesianRidge().fit(xs, ys).predict(xs)
-    np.testing.assert_allclose(Ridge().predict(weights, xs), theirs, atol=2e-3)
+    theirs = RidgeCV(300 * PENALTIES).fit(xs, ys).predict(xs)
+    np.testing.assert_allclose(Ridge().predict(weights, xs), theirs, atol=1e-6)
 
 
 def test_luck_is_judged_as_a_t_test_would():
@@ -114,6 +114,18 @@ def test_the_band_holds_what_it_promises_near_and_far(daily, kind):
     inside = np.vstack([marked(daily(KINDS[kind](random))).inside for _ in range(15)])
     assert np.nanmean(inside[:, 0]) == pytest.approx(0.8, abs=0.05)
     assert 0.73 < np.nanmean(inside[:, -1]) < 0.92
+
+
+def test_four_years_of_months_get_a_fair_band_and_credit_for_a_clear_win(csv):
+    random, trend = np.random.default_rng(3), np.arange(48)
+    held, wins = [], 0
+    for _ in range(12):
+        file = csv(date=months(48), n=wavy(48, 12, random) + trend)
+        fit = Experiment(Job.of("forecast", data=file)).run()
+        held.append(fit.scores.metrics["coverage"])
+        wins += fit.experiment.guide.findings(fit)[0].code == "beats-baseline"
+    assert 0.75 < np.mean(held) < 0.92
+    assert wins >= 10
 
 
 def test_tomatoes_can_be_forecast_and_shares_cannot(mlx):
@@ -214,8 +226,12 @@ def test_totals_leave_out_a_step_that_the_file_cuts_short(csv):
 IRREGULAR = np.datetime64("2021-01-01") + np.random.default_rng(0).integers(3, 20, 30).cumsum()
 AWKWARD = {
     "no column of dates": {"a": range(30), "b": wavy(30)},
-    "more than one column of dates": {"sent": days(30), "paid": days(30) + 3, "n": wavy(30)},
-    "several columns of amounts": {"date": days(30), "a": wavy(30), "b": wavy(30)},
+    "'sent' and 'paid' could each be the date": {
+        "sent": days(30),
+        "paid": days(30) + 3,
+        "n": wavy(30),
+    },
+    "'a' and 'b' could each be the target": {"date": days(30), "a": wavy(30), "b": wavy(30)},
     "no column of amounts": {"date": days(30), "a": ["x", "y"] * 15},
     "such as 2021-01-04": {"date": [*days(30), "2021-01-04"], "n": wavy(31)},
     "not evenly spaced": {"date": IRREGULAR, "n": wavy(30)},
@@ -288,7 +304,7 @@ def test_an_export_holds_no_values_and_forecasts_from_a_file(mlx, csv):
     values = wavy(100) + 0.000123
     csv(date=days(100), sales=values)
     before = forecast(mlx)
-    mlx("runs export last run.zip")
+    assert "not the series' values" in mlx("runs export last run.zip").text
     with ZipFile("run.zip") as archive:
         content = b"".join(map(archive.read, archive.namelist()))
     assert not any(v.tobytes() in content or f"{v:.6f}".encode() in content for v in values)

@@ -176,13 +176,14 @@ def test_yes_and_no_are_ratings():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("user,item,rating,score\n1,1,1,1\n2,2,2,2\n", "rating and score could each be the rating"),
+        ("user,item,rating,score\n1,1,1,1\n2,2,2,2\n", "'rating' and 'score' could each be"),
         ("a,b,c\n1,1,1\n2,2,2\n", "plainly the user or the item or the rating"),
         ("user,item\n1,1\n2,2\n", "too few columns"),
         ("user,item,rating\n1,1,1\n2,2,1\n", "Every rating in ratings.csv is 1"),
         ("user,item,rating\n1,1,1\n1,2,2\n", "has the same user"),
         ("user,item,rating\n1,1,1\n2,2,great\n", "line 3: 'great'"),
         ("1,1,964982703,4\n2,2,964981247,5\n", "more like ids or times"),
+        ("user,item,stars\n" + "1,1,1\n2,2,5\n" * 40 + "3,3,99\n", "1 to 5, so its 99"),
     ],
 )
 def test_a_table_that_will_not_do_is_refused_with_its_cause(text, cause):
@@ -247,6 +248,17 @@ def test_a_file_gets_a_row_each(mlx, csv, films):
         f"trained on {len(FILMS.values) - held['rows']:,} pairs"
         in mlx("evaluate last data.csv").text
     )
+
+
+def test_counts_with_a_long_tail_are_learned_as_logarithms(mlx, csv):
+    noise = np.random.default_rng(0).normal(0, 0.5, len(FILMS.values))
+    plays = np.exp(1.5 * FILMS.values + noise).round() ** 2
+    file = csv(user=FILMS.users, artist=FILMS.items, plays=plays.astype(int))
+    trained = mlx.json(f"train recommender --data {file}")
+    assert next(iter(trained["metrics"])) == "rmse"
+    assert trained["metrics"]["rmse"] < 0.8 * trained["baseline"]["rmse"]
+    assert mlx.json(f"evaluate last {file}")["metrics"]["rmse"] < trained["metrics"]["rmse"]
+    assert "log2(1+plays)" in mlx.json("predict last user=7")["predictions"][0]
 
 
 def test_titles_may_stand_in_for_ids(mlx, csv):

@@ -18,7 +18,6 @@ from mlx_cli.data.table import Column
 
 MOST_ROWS, MOST_CELLS = 3000, 1_000_000
 MOST_STRAIGHT, MOST_BENT, BUMPS = 60, 7, 36
-PENALTIES = 10.0 ** np.arange(-10, 2.1, 0.5)
 
 
 @dataclass(frozen=True)
@@ -104,13 +103,7 @@ def _bends(xs: np.ndarray, learned: int) -> np.ndarray:
 
 
 def _ridge(xs: np.ndarray, ys: np.ndarray, asked: np.ndarray) -> np.ndarray:
-    """Least squares, with the penalty that generalised cross-validation likes best."""
-    rows, centre, level = len(xs), xs.mean(0), ys.mean(0)
-    xs, ys = xs - centre, ys - level
-    sizes, axes = np.linalg.eigh(xs.T @ xs)
-    sizes, pulls = sizes.clip(0), axes.T @ (xs.T @ ys)
-    damped = sizes + rows * PENALTIES[:, None]  # [penalties, axes]
-    left = (ys**2).sum() - ((2 - sizes / damped) / damped) @ (pulls**2).sum(1)
-    spare = rows - 1 - 1.3 * (sizes / damped).sum(1)  # The 1.3 leans towards caution.
-    best = np.argmin(np.where(spare > 0, left.clip(0) / spare.clip(1e-9) ** 2, np.inf))
-    return np.asarray((asked - centre) @ (axes @ (pulls / damped[best, :, None])) + level)
+    from mlx_models import ridge  # Its imports are slow, and many commands never get this far.
+
+    w, b = ridge.fit(xs, ys)
+    return np.asarray(asked @ w + b)

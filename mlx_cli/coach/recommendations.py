@@ -39,6 +39,7 @@ def rating(shop: Shop, who: str, user: int, item: int) -> Finding:
     rows, scores = shop.rows_of(user), shop.trained.run.scores
     given = shop.weights["ratings"][rows][shop.weights["items"][rows] == item]
     also = ["recommenders/usual-miss"] * scores.held_out + ["recommenders/rated"] * len(given)
+    also += ["recommenders/doublings"] * bool(shop.weights["doublings"])
     return finding(
         "rating",
         "recommenders/rating",
@@ -50,7 +51,7 @@ def rating(shop: Shop, who: str, user: int, item: int) -> Finding:
         user=who,
         item=shop.items.name(item),
         miss=number(scores.metrics["rmse"] or 0, 2),
-        given=float(given.sum()),
+        given=number(float(given.sum()), 3),
     )
 
 

@@ -17,6 +17,38 @@ from mlx_cli.words import command, count
 
 RECENT = 20
 
+_AGENT = ("the agent, its scores and the game that it plays", "", "")
+# For each kind of input: what any export holds, and the ending without its rows and with them.
+EXPORTED = {
+    "table": (
+        "the model, its scores, and each column's name, labels and range",
+        ", but no rows",
+        ", and rows of your data",
+    ),
+    "series": (
+        "the model, its scores, the first and last dates and the season's shape",
+        ", but not the series' values",
+        ", and every value of the series",
+    ),
+    "ratings": (
+        "the scores, and each item's title and numbers",
+        ", but nothing about any user",
+        ", and who rated what",
+    ),
+    "text": (
+        "the model, its scores and its vocabulary",
+        ", but not your text",
+        ", which give your text away",
+    ),
+    "images": (
+        "the model, its scores and the classes' names",
+        ", but no pictures",
+        ", and some of your pictures",
+    ),
+    "environment": _AGENT,
+    "board game": _AGENT,
+}
+
 
 @click.group(cls=Group, invoke_without_command=True)
 @click.option("--all", "everything", is_flag=True, help=f"List more than the latest {RECENT}.")
@@ -115,24 +147,11 @@ def export(run: str, file: Path | None, with_rows: bool, as_json: bool) -> None:
     stored = store.load(run)
     file = file or Path(f"run-{stored.id}.zip")
     archive.export(stored, file, with_rows)
-    holds = (
-        "It holds rows of your data."
-        if with_rows
-        else (
-            "It holds the model, its scores, and each column's name, labels and range, but no rows."
-        )
-    )
-    if stored.job.entry.input in ("environment", "board game"):
-        holds = "It holds the agent, its scores and the game that it plays."
-    if stored.job.entry.input == "text":
-        holds = "It holds the model, its scores and its vocabulary"
-        holds += ", which give your text away." if stored.needs_rows else ", but not your text."
-    if stored.job.entry.input == "ratings":
-        holds = "It holds the scores, and each item's title and numbers"
-        holds += ", and who rated what." if with_rows else ", but nothing about any user."
-    if stored.job.entry.input == "images":
-        holds = "It holds the model, its scores and the classes' names"
-        holds += ", and some of your pictures." if with_rows else ", but no pictures."
+    kind = stored.job.entry.input
+    holds, without, with_them = EXPORTED.get(kind, EXPORTED["table"])
+    # A text run keeps none of its text as rows, so only the model itself can give it away.
+    has_rows = stored.needs_rows if kind == "text" else with_rows and store.ROWS in stored.checksums
+    holds = f"It holds {holds}{with_them if has_rows else without}."
     _say(f"Wrote run {stored.id} to {file}. {holds}", as_json, run=stored.id, file=str(file))
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from mlx_cli import home
+
 Kind = Literal["number", "category", "date", "id", "text"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
@@ -26,3 +28,8 @@ class Origin:
     summary: str  # Its size and split, in words.
     digest: str = ""  # A hash of the file's bytes.
     path: str | None = None  # Where the file was, in full. An exported run does not say.
+
+
+def whereabouts(typed: str) -> str | None:
+    """An origin's path: the file as it is found from any folder. Standard input has none."""
+    return None if typed == "-" else str(home.located(typed).absolute())

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mlx_cli import home
 from mlx_cli.data import loading, sets
 from mlx_cli.data import target as targets
 from mlx_cli.data.options import CLASSES, QUANTITY, Needs, TableOptions
+from mlx_cli.data.source import whereabouts
 from mlx_cli.data.split import Splitter, ranks, twins
 from mlx_cli.data.table import Column, Format, Table
 from mlx_cli.data.target import Target
@@ -74,7 +74,7 @@ def study(
     train, test = splitter.cut(rows, usual if options.test is None else options.test)
     return Study(
         table=table,
-        path=None if name in (*sets.SETS, "-") else str(home.located(name).absolute()),
+        path=None if name in sets.SETS else whereabouts(name),
         task=target.task if target else tasks[0],
         target=target,
         truth=truth,

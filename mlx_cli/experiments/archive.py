@@ -23,7 +23,7 @@ def export(run: Run, path: Path, with_rows: bool) -> None:
         raise Problem(f"This {run.model} model would give away pictures that it learned.", cure)
     if run.needs_rows and not with_rows:
         raise Problem(
-            f"A {run.model} model is made of its training rows, so it cannot go without them.",
+            f"This {run.model} model is made of its training rows, so it cannot go without them.",
             "Add --with-rows if whoever receives it may see those rows.",
         )
     if path.is_file() and not _is_exported(path):

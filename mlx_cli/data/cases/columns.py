@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from mlx_cli.data.names import called, check_sole, words_of
 from mlx_cli.data.reading.cells import quoted
-from mlx_cli.data.reading.ids import words_of
 from mlx_cli.data.table import find_name
 from mlx_cli.errors import BadSetting, Problem
 from mlx_cli.words import listing
@@ -73,12 +73,10 @@ def _named_for_roles(names: list[str]) -> tuple[str, ...]:
 
 def _usual(what: str, names: list[str], file: str) -> str | None:
     pattern = rf"({USUAL[what]})s? ?({_ENDINGS[what]})?|{_ALSO.get(what, what)}"
-    found = [name for name in names if re.fullmatch(pattern, words_of(name))]
+    found = called(names, pattern)
     if what == "person" and (coded := [name for name in found if _is_code(name)]):
         found = coded  # Two people may share a name, but not an id.
-    if len(found) > 1:
-        choices = listing([quoted(name) for name in found])
-        raise Problem(f"In {file}, {choices} could each be the {what}.", f"Choose with --{what}.")
+    check_sole(found, what, file)
     return found[0] if found else None
 
 

@@ -28,6 +28,7 @@ class Log:
     user_ids: Sequence[str]
     item_ids: Sequence[str]
     titles: Sequence[str] = ()  # One for each item, though some may be empty; or none at all.
+    doublings: bool = False  # The values are logarithms of counts.
     digest: str = ""
     path: str | None = None
     notes: list[str] = field(default_factory=list)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from mlx_cli import home
 from mlx_cli.data.ratings import made_up
 from mlx_cli.data.ratings.log import Columns, Log
 from mlx_cli.data.ratings.options import RATINGS, RECOMMENDATION, RatingsOptions
-from mlx_cli.data.source import Origin
+from mlx_cli.data.ratings.scales import on_a_scale
+from mlx_cli.data.source import Origin, whereabouts
 from mlx_cli.data.split import Splitter
 from mlx_cli.errors import BadSetting
 from mlx_cli.knobs import knobs
@@ -25,7 +25,7 @@ SHARE = 0.2
 
 @dataclass(frozen=True)
 class NamedRatings(Ratings):
-    names: dict[str, np.ndarray]  # The items' ids and titles, which are stored with the weights.
+    names: dict[str, np.ndarray]  # Of the items and the scale. They are stored with the weights.
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class PreparedRatings:
     def data(self) -> NamedRatings:
         log, shape = self.log, (len(self.log.user_ids), len(self.log.item_ids))
         names = {"item_ids": packed(log.item_ids), "item_titles": packed(log.titles)}
+        names["doublings"] = np.array(log.doublings)
         users, items, values = (each[self.train] for each in (log.users, log.items, log.values))
         return NamedRatings(users, items, values, shape, names)
 
@@ -76,9 +77,9 @@ def load(name: str, options: RatingsOptions) -> Log:
         return made_up.ratings(name)
     from mlx_cli.data.ratings import reading  # Polars is slow to import.
 
-    log = reading.read(name, options).once_each()
+    log = reading.read(name, options)
     log.check()
-    return replace(log, path=None if name == "-" else str(home.located(name).absolute()))
+    return replace(on_a_scale(log).once_each(), path=whereabouts(name))
 
 
 def prepare(log: Log, share: float | None, seed: int) -> PreparedRatings:

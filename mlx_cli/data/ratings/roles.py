@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Mapping
 
-from mlx_cli.data.reading.ids import words_of
+from mlx_cli.data.names import called, check_sole, is_called
 from mlx_cli.data.table import find_name
 from mlx_cli.errors import Problem
-from mlx_cli.words import listing, shell_word
+from mlx_cli.words import listing
 
 _USERS = (
     "user|customer|cust|client|member|viewer|reader|reviewer|rater|listener|shopper|buyer|player"
@@ -14,7 +14,7 @@ _USERS = (
 )
 _ITEMS = (
     "item|movie|film|product|book|song|track|album|game|article|recipe|restaurant|business|place"
-    "|hotel|show|anime|video|course|joke|wine|beer"
+    "|hotel|show|anime|video|course|joke|wine|beer|artist"
 )
 _ID = "(id|no|nr|num|number|code|key)"
 # For each role, its usual names with no spaces. A name on an earlier line wins.
@@ -27,11 +27,12 @@ USUAL = {
     ),
     "rating": (
         f"({_USERS}|{_ITEMS}|star|review|overall)?(ratings?|stars?|score)|overall|grade|liked?",
+        "(play|listen|view|click|purchase|visit)(s|count)|count|quantity|qty",
     ),
     "title": (f"({_ITEMS})?title|({_ITEMS})name", f"{_ITEMS}"),
 }
 NEEDED = ("user", "item", "rating")
-_BYSTANDER = re.compile(r".*(time|timestamp|date)|index|row|unnamed0")
+_BYSTANDER = ".*(time|timestamp|date)|index|row|unnamed0"
 
 
 def is_nameless(names: Collection[str]) -> bool:
@@ -40,10 +41,7 @@ def is_nameless(names: Collection[str]) -> bool:
 
 def usual(role: str, names: Collection[str]) -> list[str]:
     """The columns with the best claim to a role, going by their names."""
-    for pattern in USUAL[role]:
-        if found := [name for name in names if re.fullmatch(pattern, _letters(name))]:
-            return found
-    return []
+    return called(names, *USUAL[role])
 
 
 def assign(file: str, names: Collection[str], given: Mapping[str, str | None]) -> dict[str, str]:
@@ -53,20 +51,14 @@ def assign(file: str, names: Collection[str], given: Mapping[str, str | None]) -
         raise Problem("One column cannot play two parts.", "Give each option its own column.")
     for role in NEEDED:
         if role not in roles and (found := usual(role, _spare(names, roles))):
-            roles[role] = _only(file, role, found)
+            check_sole(found, role, file)
+            roles[role] = found[0]
     open_roles = [role for role in NEEDED if role not in roles]
-    spare = [name for name in _spare(names, roles) if not _BYSTANDER.fullmatch(_letters(name))]
+    spare = [name for name in _spare(names, roles) if not is_called(name, _BYSTANDER)]
     in_order = is_nameless(names) and len(spare) >= len(open_roles)
     if open_roles and not (in_order or len(open_roles) == len(spare) == 1):
         raise _unnamed(file, names, open_roles)
     return roles | dict(zip(open_roles, spare))
-
-
-def _only(file: str, role: str, found: list[str]) -> str:
-    if len(found) > 1:
-        cause = f"In {file}, {listing(found)} could each be the {role}."
-        raise Problem(cause, f"Say which, such as --{role} {shell_word(found[0])}")
-    return found[0]
 
 
 def _unnamed(file: str, names: Collection[str], roles: list[str]) -> Problem:
@@ -81,7 +73,3 @@ def _unnamed(file: str, names: Collection[str], roles: list[str]) -> Problem:
 
 def _spare(names: Collection[str], roles: Mapping[str, str]) -> list[str]:
     return [name for name in names if name not in roles.values()]
-
-
-def _letters(name: str) -> str:
-    return words_of(name).replace(" ", "")

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
+from mlx_cli.data.names import words_of
 from mlx_cli.data.reading.cells import sample, spread
 from mlx_cli.data.source import Kind
 
@@ -26,12 +27,6 @@ _MEASURE = re.compile(
     r"|temp|temperature|speed|score|value|input|feature|experience)\b"
 )
 _POSTCODE = re.compile(r"(.* )?(zip|zip ?code|post ?code|postal ?code|plz)")
-
-
-def words_of(name: str) -> str:
-    """`PassengerId` and `passenger_id` are both `passenger id`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z0-9])", " ", name)
-    return " ".join(re.findall(r"[^\W_]+|#", spaced.lower()))
 
 
 def is_id_name(name: str) -> bool:

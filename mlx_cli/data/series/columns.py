@@ -7,16 +7,17 @@ from datetime import date
 
 import numpy as np
 
+from mlx_cli.data.names import check_sole, is_called
 from mlx_cli.data.series.options import SeriesOptions
 from mlx_cli.data.series.spacing import DAY
 from mlx_cli.data.table import Column, Table, fold
 from mlx_cli.errors import BadSetting, Problem, suggestion
-from mlx_cli.words import listing, shell_word
+from mlx_cli.words import shell_word
 
 _QUARTER = re.compile(r"(?P<year>\d{4})\W?q(?P<part>[1-4])|q(?P<part2>[1-4])\W?(?P<year2>\d{4})")
 _WEEK = re.compile(r"(\d{4})\W?w(\d\d?)")
 _CLOCK = re.compile(r"([01]?\d|2[0-4])(?::(\d\d)(?::(\d\d))?)?")
-_YEAR = re.compile(r"(.*[\W_])?(years?|yr|date|time|period|column_1)")
+_YEAR = "(.* )?(years?|yr|date|time|period)|column 1"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _SHORT_MONTH = re.compile(rf"({'|'.join(_MONTHS)})[- ](\d\d)")  # As spreadsheets show one.
 _PARTS = {"month": 1, "quarter": 3}  # Columns that may go with a year, and their months.
@@ -37,15 +38,12 @@ def find_dates(table: Table, options: SeriesOptions) -> When:
         raise Problem(f"Column '{column.name}' does not hold dates or years.", cure)
     columns = [c for c in table.columns.values() if fold(c.name) != fold(options.target or "")]
     found = [when for c in columns if (when := _dates(table, c))] or [
-        when for c in columns if _YEAR.fullmatch(fold(c.name)) and (when := _years(table, c))
+        when for c in columns if is_called(c.name, _YEAR) and (when := _years(table, c))
     ]
     if not found:
         cure = "Write dates as 2024-04-25, Jan 2024, 2024 Q1 or 2024, and name them with --date."
         raise Problem(f"{table.name} has no column of dates, which a forecast needs.", cure)
-    if len(found) > 1:
-        names = [when.names[0] for when in found]
-        cause = f"{table.name} has more than one column of dates: {listing(names)}."
-        raise Problem(cause, f"Choose one, as in --date {shell_word(names[0])}")
+    check_sole([when.names[0] for when in found], "date", table.name)
     return found[0]
 
 
@@ -62,10 +60,7 @@ def find_values(table: Table, options: SeriesOptions, when: When) -> Column:
     found = [c for c in table.columns.values() if c.kind == "number" and c.name not in taken]
     if not found:
         raise Problem(f"{table.name} has no column of amounts.", "Name one with --target.")
-    if len(found) > 1:
-        cause = f"{table.name} has several columns of amounts: "
-        cure = f"Choose the one to forecast, as in --target {shell_word(found[-1].name)}"
-        raise Problem(f"{cause}{listing([c.name for c in found], 12)}.", cure)
+    check_sole([column.name for column in found], "target", table.name)
     return found[0]
 
 

@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlx_cli import home
 from mlx_cli.data.series.options import FEWEST_VALUES, FORECASTING, SERIES, SeriesOptions
 from mlx_cli.data.series.spacing import Spacing
 from mlx_cli.data.series.timeline import Timeline, load, timeline
-from mlx_cli.data.source import Origin
+from mlx_cli.data.source import Origin, whereabouts
 from mlx_cli.data.table import Format
 from mlx_cli.errors import BadSetting, Problem
 from mlx_cli.words import count
@@ -75,8 +74,8 @@ def prepare(name: str, options: SeriesOptions) -> PreparedSeries:
     start, end = spacing.spell([past.first, past.first + size - 1])
     steps = count(size, "made-up " * (name in SERIES) + spacing.noun)
     steps += f" of {spacing.length}" * (spacing.noun == "step")
-    path = line.table.digest and name != "-" and str(home.located(name).absolute())
-    origin = Origin(line.table.name, f"{steps}, {start} to {end}", line.table.digest, path or None)
+    path = None if name in SERIES else whereabouts(name)
+    origin = Origin(line.table.name, f"{steps}, {start} to {end}", line.table.digest, path)
     return PreparedSeries(exam, recipe, origin, line.notes, exam)
 
 

@@ -8,8 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mlx_cli import home
-from mlx_cli.data.source import Origin
+from mlx_cli.data.source import Origin, whereabouts
 from mlx_cli.data.worlds import CONTROL, WORLDS, WorldOptions
 from mlx_cli.errors import BadSetting
 from mlx_cli.knobs import knobs
@@ -77,7 +76,7 @@ def load(name: str, options: WorldOptions) -> Arena:
     else:
         from mlx_cli.data.worlds.reading import read_layout
 
-        layout, path = read_layout(name), str(home.located(name).absolute())
+        layout, path = read_layout(name), whereabouts(name)
         name = harmless(Path(name).name)
     marks = "".join(layout)
     kind: Kind = "grid" if GOAL in marks else "maze" if marks else "cartpole"

@@ -14,6 +14,7 @@ from mlx_models.forecast import Past
 
 LAST_TIME, LAST_SEASON = "same_as_last_time", "same_as_last_season"
 ROUNDING = 1e-9  # A gain below this share of the values is no gain.
+FEWEST_STRETCHES = 5  # Of forecasts that do not overlap. With fewer, a t-test can show nothing.
 
 
 def rival_names(recipe: SeriesRecipe) -> dict[str, str]:
@@ -69,12 +70,12 @@ class Marks:
         return len(np.unique(self.made.targets[~np.isnan(self.truth)]))
 
     def beats(self, rival: str) -> bool:
-        """It must miss by less over all distances, and clearly so: over all, or one step ahead."""
+        """It must miss by less over all distances, and clearly so over the nearer ones."""
         least = ROUNDING * np.abs(self.past.values).max()
         gains, origins = self.misses[rival] - self.misses["model"] - least, self.made.origins
-        return bool(_mean(gains) > 0) and (
-            beyond_luck(gains[:, 0], origins, 1)
-            or beyond_luck(_mean(gains, axis=1), origins, gains.shape[1])
+        far = max(min(gains.shape[1], len(origins) // FEWEST_STRETCHES), 1)
+        return bool(_mean(gains) > 0) and any(
+            beyond_luck(_mean(gains[:, :ahead], axis=1), origins, ahead) for ahead in (1, far)
         )
 
     def scores(self) -> Scores:

@@ -37,7 +37,7 @@ def predict(shop: Shop, request: Request) -> Predictions:
         user = int(asked.users.places[0])
         ranked = for_user(shop, user, most)
         found = coach.for_user(shop, asked.users.texts[0], user, ranked)
-    return _list(shop, ranked, shop.columns.rating, shop.weights["spread"], found)
+    return _list(shop, ranked, shop.scale, shop.weights["spread"], found)
 
 
 def for_user(shop: Shop, user: int, most: int) -> Ranked:
@@ -73,7 +73,7 @@ def _ratings(shop: Shop, asked: Question, users: Asked, items: Asked) -> Predict
         (shop.columns.item, items.texts),
     ]
     guesses = _rounded(guess(shop.weights, users.places, items.places), shop.weights["spread"])
-    answers: dict[str, Any] = {shop.columns.rating: guesses}
+    answers: dict[str, Any] = {shop.scale: guesses}
     new_users = looked_up(shop.users.counts, users.places) == 0
     new_items = looked_up(shop.items.counts, items.places) == 0
     found = coach.strangers(int(new_users.sum()), int(new_items.sum()), len(new_users))

@@ -8,6 +8,7 @@ from mlx_cli.coach import recommender as coach
 from mlx_cli.coach.finding import in_order
 from mlx_cli.coach.scores import in_words
 from mlx_cli.data.ratings.log import Columns
+from mlx_cli.data.ratings.scales import in_doublings
 from mlx_cli.errors import BadSetting, Problem
 from mlx_cli.experiments.abilities import Request, Telling
 from mlx_cli.experiments.recommending.asking import opened
@@ -45,6 +46,7 @@ def _on_file(shop: Shop, request: Request) -> tuple[Exam, Scores, list[str]]:
         cause = f"{file.sheet.name} lacks {listing(absent)}, which scoring needs."
         raise Problem(cause, f"Its columns are {listing(file.names, 12)}.")
     log, weights = file.log(Columns(**found)), shop.weights
+    log = in_doublings(log) if weights["doublings"] else log
     users = shop.users.places(log.users, log.user_ids)
     items = shop.items.places(log.items, log.item_ids)
     exam = Exam.of(weights, shop.baseline, users, items, log.values)

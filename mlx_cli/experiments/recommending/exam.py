@@ -42,12 +42,13 @@ class Exam:
 
     @property
     def measures(self) -> dict[str, float | None]:
-        return scoring.measure(AMOUNT, self.truth, self.guesses)
+        return _rmse_first(scoring.measure(AMOUNT, self.truth, self.guesses))
 
     def scores(self, held_out: bool) -> Scores:
         scores = scoring.score(AMOUNT, self.truth, self.guesses, held_out)
-        baseline = scoring.measure(AMOUNT, self.truth, self.baseline)
-        return replace(scores, baseline=baseline, baseline_is=BASELINE_IS, unit="rating")
+        own = _rmse_first(scores.metrics)
+        usual = _rmse_first(scoring.measure(AMOUNT, self.truth, self.baseline))
+        return replace(scores, metrics=own, baseline=usual, baseline_is=BASELINE_IS, unit="rating")
 
     @cached_property
     def lead(self) -> float:
@@ -82,6 +83,11 @@ class Exam:
             for name, size, *misses in (band.values() for band in self.bands(side))
         ]
         return Grid("", header, rows)
+
+
+def _rmse_first(measures: dict[str, float | None]) -> dict[str, float | None]:
+    """Recommenders are known by it."""
+    return {"rmse": measures["rmse"]} | measures
 
 
 def _rmse(misses: np.ndarray) -> float:

@@ -34,7 +34,8 @@ def explain(shop: Shop, request: Request) -> Telling:
     numbers = {"average": average, "parts": parts, "rating": rating}
     title = f"Run {shop.trained.run.id}: {name}, for {f'user {who}' if who else 'a new user'}."
     found = coach.reasons(bool(who) and shop.knows(user))
-    return Telling(title, [bars], report | numbers, found, asked.notes)
+    notes = [f"Ratings are given as {shop.scale}."] * bool(shop.weights["doublings"])
+    return Telling(title, [bars], report | numbers, found, asked.notes + notes)
 
 
 def _chosen(shop: Shop, asked: Question, row: int | None) -> tuple[str | None, int, int]:
@@ -64,7 +65,7 @@ def _parts(shop: Shop, user: int, item: int) -> dict[str, float]:
     rated, given = (weights[name][rows][weights["learned"][rows]] for name in ("items", "ratings"))
     moves, shown = pulls(weights, user, item, rated, given), 0.0
     for each in np.argsort(-np.abs(moves))[:MOST_PULLS]:
-        label = f"gave {number(given[each])} to {shop.items.name(rated[each])}"
+        label = f"gave {number(given[each], 3)} to {shop.items.name(rated[each])}"
         parts[label] = parts.get(label, 0.0) + float(moves[each])
         shown += float(moves[each])
     taste = weights["user_factors"][user] @ weights["item_factors"][item]

@@ -8,6 +8,7 @@ import numpy as np
 
 from mlx_cli.data.ratings.log import Columns
 from mlx_cli.data.ratings.prepared import PreparedRatings, packed, unpacked
+from mlx_cli.data.ratings.scales import logged
 from mlx_cli.errors import Problem
 from mlx_cli.experiments import store, tensors
 from mlx_cli.experiments.recommending.directory import Directory
@@ -42,6 +43,11 @@ class Shop:
         """What to call things in an answer: what the file did, if it had a header."""
         names = vars(self.trained.recipe).items()
         return Columns(*(role if name.startswith("column_") else name for role, name in names))
+
+    @property
+    def scale(self) -> str:
+        """What to call a guess."""
+        return logged(self.columns.rating) if self.weights["doublings"] else self.columns.rating
 
     @property
     def has_users(self) -> bool:

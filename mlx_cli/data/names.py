@@ -1,0 +1,35 @@
+"""Telling what a column is for from what it is called."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from mlx_cli.errors import Problem
+from mlx_cli.words import listing, shell_word
+
+
+def words_of(name: str) -> str:
+    """`PassengerId` and `passenger_id` are both `passenger id`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z0-9])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+|#", spaced.lower()))
+
+
+def is_called(name: str, pattern: str) -> bool:
+    """Whether its words fit the pattern, either spaced or run together."""
+    words = words_of(name)
+    return any(re.fullmatch(pattern, each) for each in (words, words.replace(" ", "")))
+
+
+def called(names: Collection[str], *patterns: str) -> list[str]:
+    """The names that fit the first pattern to fit any."""
+    for pattern in patterns:
+        if found := [name for name in names if is_called(name, pattern)]:
+            return found
+    return []
+
+
+def check_sole(found: Sequence[str], role: str, file: str) -> None:
+    """Where several columns could play a role, the user must choose, with the role's option."""
+    if len(found) > 1:
+        choices = listing([f"'{name}'" for name in found], 12)
+        cure = f"Say which, such as --{role} {shell_word(found[0])}"
+        raise Problem(f"In {file}, {choices} could each be the {role}.", cure)

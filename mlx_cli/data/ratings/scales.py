@@ -1,0 +1,56 @@
+"""Ratings keep to a scale. Counts do not, and a few huge ones would swamp every squared miss."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mlx_cli.data.ratings.log import Log
+from mlx_cli.errors import Problem
+from mlx_cli.words import number, shell_word
+
+STRAYS = 3  # Distinct values that may lie far out, and still be slips and not a tail.
+FAR = 10  # Times the spread of the rest.
+
+
+def on_a_scale(log: Log) -> Log:
+    if _has_a_long_tail(log.values):
+        name = log.columns.rating
+        note = (
+            f"{name} has a long tail, as counts do, so each is learned as {logged(name)}. "
+            "Scores and guesses are on that scale, where 1 more means about twice as many."
+        )
+        return replace(in_doublings(log), notes=[*log.notes, note])
+    _check_strays(log)
+    return log
+
+
+def in_doublings(log: Log) -> Log:
+    if log.values.min() < 0:
+        cause = f"In {log.name}, {log.columns.rating} goes below 0, and this run learned counts."
+        raise Problem(cause, "Leave those rows out.")
+    return replace(log, values=np.log2(1 + log.values), doublings=True)
+
+
+def logged(name: str) -> str:
+    return f"log2(1+{name})"
+
+
+def _has_a_long_tail(values: np.ndarray) -> bool:
+    distinct = np.unique(values)
+    if distinct[0] < 0 or len(distinct) <= STRAYS:
+        return False
+    low, middle, high = np.quantile(values, [0.25, 0.5, 0.75])
+    return bool(distinct[-STRAYS - 1] - middle > FAR * max(high - low, 1))
+
+
+def _check_strays(log: Log) -> None:
+    """A 999 among stars is seldom a rating."""
+    low, middle, high = np.quantile(log.values, [0.02, 0.5, 0.98], method="nearest")
+    stray = log.values[np.abs(log.values - middle).argmax()]
+    if abs(stray - middle) > FAR * (high - low) > 0:
+        spelled = np.format_float_positional(stray, trim="-")
+        raise Problem(
+            f"In {log.name}, {log.columns.rating} is nearly always {number(low)} to "
+            f"{number(high)}, so its {spelled} would swamp the rest.",
+            f"Correct it, or leave it out with {shell_word(f'--missing={spelled}')}",
+        )
