@@ -139,6 +139,15 @@ def test_the_verdict_respects_direction_and_luck(mlx, name, own, rule, ends, cod
     assert verdict.verdict(replace(store.load("last"), scores=scores)).code == code
 
 
+@pytest.mark.parametrize(("lowest", "is_said"), [(0.74, True), (0.48, False)])
+def test_a_good_ranking_is_not_lost_behind_a_dull_accuracy(mlx, lowest, is_said):
+    bring_in(mlx, "logistic")
+    ranges = {"accuracy": [0.68, 0.8], "roc_auc": [lowest, 0.86]}
+    scores = Scores({"accuracy": 0.75, "roc_auc": 0.8}, {"accuracy": 0.7}, "", 200, True, ranges)
+    said = verdict.summary(replace(store.load("last"), scores=scores))
+    assert ("better than chance (ROC AUC 0.8" in said) == is_said
+
+
 def test_a_diverged_run_shows_no_score(mlx):
     mlx("train line --alpha 0.05", status=3)
     page = report(mlx)

@@ -117,9 +117,18 @@ def summary(run: Run) -> str:
     own, rule = _did(name, scores.metrics[name]), _did(name, scores.baseline.get(name))
     beside = f"The simple rule to beat is “{scores.baseline_is}”, which {rule}."
     if name in ("accuracy", "rmse", "mae"):
-        return f"On {exam}, the model {own}. {beside}"
+        return f"On {exam}, the model {own}. {beside}{_ranking(run)}"
     way = "Lower" if name in MISSES else "Higher"
     return f"On {exam}, the model {own}. {beside} {way} is better; the measure is {label(name)}."
+
+
+def _ranking(run: Run) -> str:
+    """Where one class is common, accuracy can hide a knack for picking out the other."""
+    lowest, *_ = run.scores.ranges.get("roc_auc") or [0]
+    if lowest <= 0.5 or verdict(run).code not in ("unclear", "no-better-than-baseline"):
+        return ""
+    score = measure("roc_auc", run.scores.metrics["roc_auc"])
+    return f" Still, it ranks cases from likely to unlikely better than chance (ROC AUC {score})."
 
 
 def _did(name: str, score: float | None) -> str:
