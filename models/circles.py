@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable
 import numpy as np
 from jaxtyping import Bool
 
-from mlx_models.meetings import SAME_SIDE, Rows, count_pairs, surprise, town_size, way
+from mlx_models.meetings import Rows, count_pairs, surprise, town_size, way
 
-LEAST_SHARE = 0.1  # Of a member's own cases. Anyone busier is only passing through.
+LEAST_SHARE = 0.03  # Of a member's own cases. Anyone busier is only passing through.
 
 
 class Lookup(dict[int, dict[int, int]]):
@@ -53,7 +53,7 @@ class Town:
     def fresh_cases(self, person: int, group: Collection[int], present: Counter[int]) -> list[int]:
         """The cases that a person shares with the group, less those that only repeat a habit.
 
-        Sharing a car again is a habit, and so is meeting someone who is always in the same role.
+        Two who only ever meet in one way, as in the same car, have a habit. It counts once.
         """
         roles, met = self.cases_of[person], {}
         for case in sorted(roles.keys() & present.keys(), key=lambda case: (-present[case], case)):
@@ -61,10 +61,9 @@ class Town:
             met[case] = {(each, ways[role]) for each, role in cast.items() if each in group}
         unseen = set().union(*met.values())
         variety = Counter(each for each, _ in unseen)
-        turns = {(each, how) for each, how in unseen if how != SAME_SIDE and variety[each] > 1}
         fresh = []
         for case, meetings in met.items():
-            if meetings & unseen or meetings & turns:
+            if meetings & unseen or any(variety[each] > 1 for each, _ in meetings):
                 fresh.append(case)
             unseen -= meetings
         return fresh

@@ -38,10 +38,12 @@ def at_work(rows: Rows) -> Bool[np.ndarray, " rows"]:
     """The rows of garages, doctors and the like, known by what they do and not by their names."""
     job = rows.people * (rows.roles.max() + 1) + rows.roles
     _, jobs, times = np.unique(job, return_inverse=True, return_counts=True)
-    steady = (times[jobs] >= BUSY) & (times[jobs] >= STEADY * np.bincount(rows.people)[rows.people])
+    own = np.bincount(rows.people)[rows.people]
+    steady = times[jobs] >= np.maximum(BUSY, STEADY * own)
     # Where most of a role's work goes to such people, the small firms in it are at work too.
     is_trade = np.bincount(rows.roles, steady) > np.bincount(rows.roles) / 2
-    return steady | is_trade[rows.roles]
+    trading = is_trade[rows.roles]
+    return steady | (trading & (np.bincount(rows.people, trading)[rows.people] > own / 2))
 
 
 def one_part_each(rows: Rows, rides: Bool[np.ndarray, " roles"]) -> Rows:
@@ -53,8 +55,7 @@ def one_part_each(rows: Rows, rides: Bool[np.ndarray, " roles"]) -> Rows:
 
 def way(role: np.ndarray, other: np.ndarray, rides: Bool[np.ndarray, " roles"]) -> np.ndarray:
     """A number for how two people met. Whoever drives, sharing a car is always the same way."""
-    together = rides[role] | rides[other] | (role == other)
-    return np.where(together, SAME_SIDE, role * len(rides) + other)
+    return np.where(rides[role] | rides[other], SAME_SIDE, role * len(rides) + other)
 
 
 def meetings(rows: Rows) -> tuple[np.ndarray, np.ndarray]:

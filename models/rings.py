@@ -7,6 +7,7 @@ members change roles, and whose shared cases chance cannot explain.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import combinations
 from typing import NamedTuple
 
 import networkx as nx
@@ -110,12 +111,12 @@ def _pruned(town: Town, group: set[int]) -> set[int]:
 
 
 def _changes_roles(town: Town, group: set[int], cases: list[int]) -> bool:
-    """Whether members keep facing each other across a case, and not always from the same side."""
-    facing, played = set(), defaultdict(set)
+    """Whether someone's role changes, and half the cases hold more of them than one car would."""
+    facing, played = 0, defaultdict(set)
     for case in cases:
         cast = {person: role for person, role in town.cast_of[case].items() if person in group}
+        facing += any(town.ways[a][b] != SAME_SIDE for a, b in combinations(cast.values(), 2))
         for person, role in cast.items():
-            if any(town.ways[role][other] != SAME_SIDE for other in cast.values()):
-                facing.add(case)
-                played[person].add(role)
-    return len(facing) >= FEWEST_CASES and any(len(roles) > 1 for roles in played.values())
+            played[person].add(role)
+    changes = any(len(roles) > 1 for roles in played.values())
+    return changes and len(cases) >= FEWEST_CASES and facing >= len(cases) / 2

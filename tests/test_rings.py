@@ -58,7 +58,7 @@ def test_pairs_are_counted_as_by_hand():
     expected = Counter(pair for cast in casts for pair in combinations(cast, 2))
     one, other, times, ways = meetings.count_pairs(rows, rides)
     assert dict(zip(zip(one.tolist(), other.tolist()), times.tolist())) == expected
-    assert ((ways >= 1) & (ways <= np.minimum(times, 3))).all()
+    assert ((ways >= 1) & (ways <= np.minimum(times, 5))).all()
 
 
 @pytest.mark.parametrize("shared, own, theirs", [(3, 3, 3), (2, 5, 20), (4, 9, 40), (2, 5, 400)])
