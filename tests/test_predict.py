@@ -93,7 +93,7 @@ def test_decimal_commas_behind_a_byte_order_mark(mlx):
 def test_one_positive_class_and_threshold_serve_every_command(mlx):
     rows = "debt,y / 1,repay / 2,repay / 8,default / 9,default"
     said = train(mlx, "logistic", rows, "--positive default --threshold 0.99").text
-    assert "positive class is default, given from a probability of 0.99" in said
+    assert "positive class is default, chosen when its probability reaches 0.99" in said
     header, row = predicted(mlx, "debt / 9")
     assert (header, row[0]) == (["y", "p(default)", "p(repay)"], "repay")
     assert float(row[1]) > 0.5

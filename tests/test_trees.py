@@ -136,7 +136,7 @@ def test_questions_are_in_the_users_terms(mlx, csv):
     y = 100 * (days > np.datetime64("2024-03-05")) + fee + 5 * (town == "Cork")
     name = csv(day=days, fee=[f"${each}" for each in fee], town=town, y=y)
     text = mlx(f"train tree --data {name} --target y --task regression").text
-    for words in ("Is day no later than 2024-03-05?", "Is fee at most $20?", "Is town Cork?"):
+    for words in ("Is day no later than 2024-03-05?", "Is fee at most $20?", "Is town 'Cork'?"):
         assert words in text
     assert "yes: y = 135 (from" in text
 

@@ -8,10 +8,10 @@ from mlx_cli.coach.finding import Finding, Rank, finding
 from mlx_cli.data.features import Input
 from mlx_cli.data.split import sample
 from mlx_cli.data.table import Column
+from mlx_cli.experiments.crowds import CROWD
 from mlx_cli.experiments.outputs import SAMPLE, TableFit, on_training_rows, target_of
 from mlx_cli.words import listing, number, percent
 
-CROWD = 5  # An average of fewer rows would say too much about each of them.
 CLEAR = 0.4  # Averages closer than this many spreads do not tell two classes apart.
 
 

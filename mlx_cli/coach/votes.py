@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mlx_cli.coach.forms import CROWD
 from mlx_cli.coach.scores import outdone
 from mlx_cli.data.features import Input
 from mlx_cli.data.split import sample
+from mlx_cli.experiments.crowds import CROWD
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.outputs import SAMPLE, TableFit, target_of
 from mlx_cli.words import count, number

@@ -77,8 +77,8 @@ def choose(
     ]
     if target.positive is not None:
         notes.append(
-            f"The positive class is {target.classes[target.positive]}, given from a probability of "
-            f"{target.threshold:g} (--positive and --threshold change that)."
+            f"The positive class is {target.classes[target.positive]}, chosen when its probability "
+            f"reaches {target.threshold:g} (--positive and --threshold change that)."
         )
     return target, notes
 

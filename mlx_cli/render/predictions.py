@@ -45,7 +45,7 @@ def preview(columns: Columns, ids: int, target: "Target | None") -> RenderableTy
         )
     if target and target.positive is not None:
         yes = target.classes[target.positive]
-        rule = f"The answer is {yes} from a probability of {target.threshold:g}."
+        rule = f"It says {yes} only when the probability of that is {target.threshold:g} or more."
         parts.append(Prose(rule, QUIET))
     return Group(*parts)
 

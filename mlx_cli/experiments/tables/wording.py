@@ -44,7 +44,8 @@ def source(recipe: Recipe, feature: int) -> tuple[Input, str]:
 def question(asked: Question, recipe: Recipe) -> str:
     column, part = source(recipe, asked.input)
     if asked.labels:
-        labels = [column.labels[code] or "missing" for code in asked.labels]
+        names = [column.labels[code] for code in asked.labels]
+        labels = [f"'{name}'" if name else "missing" for name in names]
         return f"Is {column.name} {_either(labels)}?"
     if math.isinf(asked.limit):
         return f"Is {column.name} missing?"
