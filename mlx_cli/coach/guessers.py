@@ -44,7 +44,7 @@ def _story(fit: TextFit) -> Finding:
     shape, plan = fit.model.planned(fit.material.data)
     attempt: Job | str = fit.job.on_model("ngram").but(tokens=None, vocabulary=None)
     if hasattr(fit.experiment.guide, "explain") and fit.material.corpus.is_built_in:
-        attempt = command("explain", "last", "What is it that the king should know?")
+        attempt = command("explain", "last", "The loss falls because it walks downhill")
     return finding(
         "network",
         f"{fit.job.entry.lesson}/trained",

@@ -27,7 +27,8 @@ def lessons(id: str | None, as_json: bool) -> None:
     if as_json:
         return console.show_json(course.find(id) if id else course.lessons())
     if id:
-        return console.show(*lesson.page(course.find(id)))
+        show = console.page if tui.has_terminal() else console.show
+        return show(*lesson.page(course.find(id)))
     from mlx_cli import progress
 
     return console.show(*lesson.contents(course.lessons(), progress.load()))

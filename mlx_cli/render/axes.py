@@ -25,6 +25,7 @@ class Axis:
     dates: bool = False
     fixed: bool = False  # Whether the view chose the ends, which must then stay as they are.
     step: float | None = None
+    whole: bool = False  # Whether it counts things, such as steps, which have no halves.
 
     def place(self, values: Numbers) -> np.ndarray:
         """0 at the low end and 1 at the high end. NaN for what has no place, such as log(0)."""
@@ -77,7 +78,9 @@ class Axis:
                 yield values, [_spelled(value, 1) for value in values]
         else:
             low, high = (10 ** min(low, 308), 10 ** min(high, 308)) if self.log else (low, high)
-            for step in [self.step] if self.step else _steps(2 * (high - low) / cells):
+            for step in (
+                [self.step] if self.step else _steps(max(2 * (high - low) / cells, self.whole))
+            ):
                 values = _multiples(step, low, high)
                 yield values, _labels(values, step)
 
@@ -91,8 +94,10 @@ def axes_of(chart: Chart) -> tuple[Axis, Axis]:
         ys.append(up[~np.isnan(across)])
     x_range = chart.field.x_range if chart.field else None
     y_range = chart.field.y_range if chart.field else chart.y_range
-    x_axis = _axis(np.concatenate(xs), x_range, chart.log_x)
-    return replace(x_axis, dates=chart.dates), _axis(np.concatenate(ys), y_range, chart.log_y)
+    across = np.concatenate(xs)
+    whole = len(across) > 0 and not chart.log_x and bool(np.all(across % 1 == 0))
+    x_axis = replace(_axis(across, x_range, chart.log_x), dates=chart.dates, whole=whole)
+    return x_axis, _axis(np.concatenate(ys), y_range, chart.log_y)
 
 
 def _scaled(values: Numbers, log: bool) -> np.ndarray:

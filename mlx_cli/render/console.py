@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
+import click
 from rich.console import Console, RenderableType
 from rich.text import Text
 
@@ -23,12 +24,23 @@ def out(stderr: bool = False) -> Console:
 
 def show(*parts: RenderableType | None, stderr: bool = False) -> None:
     """Print parts with a blank line between them. Nothing is cropped, so commands paste whole."""
-    console = out(stderr)
-    with console:
-        for place, part in enumerate(filter(None, parts)):
-            if place:
-                console.line()
-            console.print(part, crop=False)
+    with out(stderr) as console:
+        _print(console, parts)
+
+
+def page(*parts: RenderableType | None) -> None:
+    """As `show`, but through the user's pager, so that they begin at the top."""
+    console = out()
+    with console.capture() as captured:
+        _print(console, parts)
+    click.echo_via_pager(captured.get())
+
+
+def _print(console: Console, parts: Iterable[RenderableType | None]) -> None:
+    for place, part in enumerate(filter(None, parts)):
+        if place:
+            console.line()
+        console.print(part, crop=False)
 
 
 def note(notes: Iterable[str]) -> None:

@@ -66,8 +66,9 @@ def shares(name: str, labels: Sequence[str], then: np.ndarray, now: np.ndarray) 
 
 def _line(change: "Change", too_few: bool) -> list[str]:
     main, verdict = change.main, change.verdict
-    shift = "-" if verdict in ("later", "untested") else f"{change.size:.2f}"
-    words = "too few rows" if too_few and verdict == "steady" else VERDICTS.get(verdict, verdict)
+    unsure = too_few and verdict == "steady"
+    shift = "-" if unsure or verdict in ("later", "untested") else f"{change.size:.2f}"
+    words = "too few rows" if unsure else VERDICTS.get(verdict, verdict)
     return [
         PREFIXES.get(change.role, "") + change.name,
         main.what,

@@ -71,7 +71,7 @@ def _new_labels(then: np.ndarray, now: np.ndarray, borderline: int, unseen: list
     shift = drift.of_rise(expected, int(then.sum()), int(now[-1]), int(now.sum()))
     was, has = percent(expected / then.sum()), percent(now[-1] / now.sum())
     blanks = {"labels": listing([f"'{label}'" for label in unseen], 4)}
-    return Check("new-labels", shift, was, has, "new labels", blanks)
+    return Check("new-labels", shift, was, has, "new categories", blanks)
 
 
 def _well_known(
