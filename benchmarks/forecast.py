@@ -1,6 +1,6 @@
 """How often the forecaster claims to beat its baselines, and how often its band holds.
 
-python benchmarks/forecast.py [--series 100] [--first-seed 5000] [--using linear] [FILE...]
+python benchmarks/forecast.py [--series 100] [--first-seed 7000] [--using linear] [FILE...]
 
 With no files, it uses seeded series of several kinds. A file needs one column of each kind.
 """
@@ -97,7 +97,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--series", type=int, default=100)
-    parser.add_argument("--first-seed", type=int, default=5000)
+    parser.add_argument("--first-seed", type=int, default=7000)
     parser.add_argument("--using", default="linear")
     asked = parser.parse_args()
     if asked.files:

@@ -7,7 +7,7 @@ from jaxtyping import Float
 
 from mlx_models.contract import Data, Report, Weights, one_shot
 
-PENALTIES = 10.0 ** np.arange(-10, 2.1, 0.5)
+PENALTIES = 10.0 ** np.append(np.arange(-10, 2.1, 0.5), 9)  # The last silences every input.
 
 
 @dataclass(frozen=True)

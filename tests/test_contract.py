@@ -17,6 +17,7 @@ from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.guides.tables import needs_of
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.recording import record
+from mlx_cli.experiments.run import MISSES
 from mlx_cli.experiments.tables.predictor import Predictor
 from mlx_cli.experiments.trained import Trained
 from mlx_cli.records import to_json
@@ -56,7 +57,7 @@ def assert_same(weights, others):
 def test_it_beats_its_baseline(fit):
     name, score = next(iter(fit.scores.metrics.items()))
     baseline = fit.scores.baseline[name]
-    assert score < baseline if name == "loss" else score > baseline
+    assert score < baseline if name in MISSES else score > baseline
 
 
 def test_the_same_seed_learns_the_same_however_training_is_cut_up(fit):

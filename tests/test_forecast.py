@@ -137,6 +137,13 @@ def test_tomatoes_can_be_forecast_and_shares_cannot(mlx):
     assert next(iter(mlx.json("explain last")["reliance"])) == "calendar"
 
 
+def test_two_runs_are_compared_only_if_tested_as_far_ahead(mlx):
+    for flags in "", "--using tree --seed 1", "--ahead 2":
+        mlx.json(f"train forecast {flags}")
+    assert mlx.codes("runs diff 1 2") == ["better"]
+    assert mlx.codes("runs diff 1 3") == ["different-exams"]
+
+
 def test_the_future_is_drawn_and_written_with_a_band_that_widens(mlx):
     mlx("train forecast")
     assert "░" in mlx("predict last --ahead 8").stdout
@@ -165,6 +172,7 @@ CALENDARS = {
     "month ends": ((months(36) + 1).astype("M8[D]") - 1, ["2022-01-31", "2022-02-28"], 12),
     "Jan 2024": ([f"{m:%b %Y}" for m in months(36).tolist()], ["2022-01-01", "2022-02-01"], 12),
     "Jan-24": ([f"{m:%b-%y}" for m in months(36).tolist()], ["2022-01-01", "2022-02-01"], 12),
+    "202401": ([f"{m:%Y%m}" for m in months(36).tolist()], ["2022-01-01", "2022-02-01"], 12),
     "quarter ends": ((months(60)[::3] + 3).astype("M8[D]") - 1, ["2024-03-31", "2024-06-30"], 4),
     "2024 Q1": (
         [f"{2019 + n // 4} Q{n % 4 + 1}" for n in range(20)],

@@ -289,6 +289,8 @@ def test_the_coach_names_what_went_wrong(mlx, films):
     assert mlx.codes(f"train recommender --data {tasteless}")[0] == "no-better-than-baseline"
     overfit = mlx.json("train recommender --penalty 0")["findings"][0]
     assert (overfit["code"], overfit["try"]) == ("overfit", "mlx train recommender")
+    better = mlx.json("train recommender")["run"]
+    assert f"run {better}" in mlx.json("runs diff 2 last")["findings"][0]["text"].lower()
     assert mlx.codes(f"train recommender --data {films(1 * (FILMS.values > 3))}")[0] == "score"
 
 

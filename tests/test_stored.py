@@ -13,7 +13,7 @@ from mlx_cli import course, progress
 
 FOLDER = Path(__file__).parent / "stored/format-1"
 ANSWERS = json.loads((FOLDER / "answers.json").read_text())
-USES = json.loads((FOLDER / "uses.json").read_text())  # Runs on pictures, texts and games.
+USES = json.loads((FOLDER / "uses.json").read_text())  # Runs on other inputs than tables.
 STUDIED = {
     "ai-and-ml": "✓",
     "when-to-use-ml": "○",

@@ -1,7 +1,9 @@
 """What two runs say when they are set side by side."""
 
 from mlx_cli.coach.finding import Finding, Rank, finding
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.run import MISSES, Run
+
+SHAPE_THE_EXAM = ("split_time", "split_group", "sheet", "only", "repeats")
 
 
 def compared(first: Run, second: Run) -> Finding:
@@ -19,7 +21,7 @@ def compared(first: Run, second: Run) -> Finding:
     one, other = (run.scores.metrics.get(name) for run in (first, second))
     if one is None or other is None or abs(one - other) <= 1e-6 * abs(one):
         return finding("tie", "splits/tie", Rank.STORY)
-    higher_wins = name != "loss"
+    higher_wins = name not in MISSES
     better, worse = (first, other) if (one > other) == higher_wins else (second, one)
     low, high = better.scores.ranges.get(name) or (None, None)
     if not better.scores.held_out:
@@ -35,14 +37,15 @@ def compared(first: Run, second: Run) -> Finding:
 
 def _same_exam(first: Run, second: Run) -> bool:
     def exam(run: Run) -> tuple[object, ...]:
-        drawn = run.scores.held_out and run.input != "text"  # A text's exam is its last tenth.
+        drawn = run.scores.held_out and run.input not in ("text", "series")  # Tested on the end.
         seed = run.given.get("split_seed", run.settings.get("seed")) if drawn else None
-        target = run.recipe.get("target") or {}
-        split = [run.given.get(name) for name in ("split_time", "split_group", "sheet")]
+        target = run.recipe.get("target") or run.recipe.get("rating")
+        split = [run.given.get(name) for name in SHAPE_THE_EXAM]
         return (
             run.origin.digest or run.origin.name,
             run.task,
-            target.get("name"),
+            target.get("name") if isinstance(target, dict) else target,
+            run.recipe.get("ahead"),
             run.scores.rows,
             seed,
             *split,

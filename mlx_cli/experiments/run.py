@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mlx_cli.experiments.job import Job
 
 FORMAT = 1
+MISSES = ("loss", "rmse", "mae")  # The measures of which less is better.
 
 
 @dataclass(frozen=True)

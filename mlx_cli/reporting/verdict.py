@@ -5,7 +5,7 @@ from typing import Literal
 
 from mlx_cli.coach.skill import skill
 from mlx_cli.data.target import Target
-from mlx_cli.experiments.run import Run, Scores
+from mlx_cli.experiments.run import MISSES, Run, Scores
 from mlx_cli.render.run import label, measure, scores_grid
 from mlx_cli.words import count
 
@@ -23,7 +23,6 @@ PURPOSES = {
     "generation": "Drawing pictures like {data}",
     "control": "Learning to play {data}",
 }
-MISSES = ("loss", "rmse", "mae")  # The measures of which less is better.
 PLAINER = {"r2": "rmse", "skill": "mae"}
 MEANINGS = {
     "accuracy": "The share of answers that were right.",

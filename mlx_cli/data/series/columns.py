@@ -17,7 +17,7 @@ from mlx_cli.words import shell_word
 _QUARTER = re.compile(r"(?P<year>\d{4})\W?q(?P<part>[1-4])|q(?P<part2>[1-4])\W?(?P<year2>\d{4})")
 _WEEK = re.compile(r"(\d{4})\W?w(\d\d?)")
 _CLOCK = re.compile(r"([01]?\d|2[0-4])(?::(\d\d)(?::(\d\d))?)?")
-_YEAR = "(.* )?(years?|yr|date|time|period)|column 1"
+_YEAR = "(.* )?(years?|yr|date|time|period|month|yyyymm)|column 1"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _SHORT_MONTH = re.compile(rf"({'|'.join(_MONTHS)})[- ](\d\d)")  # As spreadsheets show one.
 _PARTS = {"month": 1, "quarter": 3}  # Columns that may go with a year, and their months.
@@ -131,17 +131,27 @@ def _with_times(table: Table, when: When) -> When:
 
 
 def _years(table: Table, column: Column) -> When | None:
-    """Whole years, along with any column of months or quarters."""
-    years = _numbers(column)
-    known = years[~column.missing]
-    if not len(known) or not np.all((known >= 1000) & (known < 3000) & (known % 1 == 0)):
+    """Whole years, along with any column of months or quarters; or months written as 202401."""
+    numbers = _numbers(column)
+    known = numbers[~column.missing]
+    if _are_years(known // 100) and np.isin(known % 100, range(1, 13)).all():
+        return _in_months([column.name], numbers // 100, numbers % 100 - 1)
+    if not _are_years(known):
         return None
-    names, months = [column.name], (years - 1970) * 12
     for other in table.columns.values():
         if size := _PARTS.get(fold(other.name)):
             within = (_numbers(other) - 1) * size
-            if len(names) == 1 and np.isin(within[~other.missing], range(12)).all():
-                names, months = [*names, other.name], months + within
+            if np.isin(within[~other.missing], range(12)).all():
+                return _in_months([column.name, other.name], numbers, within)
+    return _in_months([column.name], numbers, 0)
+
+
+def _are_years(numbers: np.ndarray) -> bool:
+    return bool(len(numbers) and np.all((numbers >= 1000) & (numbers < 3000) & (numbers % 1 == 0)))
+
+
+def _in_months(names: list[str], years: np.ndarray, within: np.ndarray | int) -> When:
+    months = (years - 1970) * 12 + within
     seconds = np.nan_to_num(months).astype(int).astype("datetime64[M]").astype("datetime64[s]")
     return When(names, np.where(np.isnan(months), np.nan, seconds.astype(float)))
 
@@ -154,6 +164,6 @@ def _numbers(column: Column) -> np.ndarray:
     def read(label: str) -> float:
         if label[:3] in _MONTHS:
             return _MONTHS.index(label[:3]) + 1
-        return int(found[1]) if (found := re.fullmatch(r"q?([0-9]{1,4})", label)) else np.nan
+        return int(found[1]) if (found := re.fullmatch(r"q?([0-9]{1,6})", label)) else np.nan
 
     return np.array([*(read(fold(label)) for label in column.labels), np.nan])[column.values]
