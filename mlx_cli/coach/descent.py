@@ -37,6 +37,8 @@ def examined(fit: Fit[Any], units: float) -> str:
     said = summed_up(fit, f"the training loss {story}")
     if stop in (None, "diverged") or state.kept.rev == state.latest.rev:
         return said
+    if state.kept.rev == 0:
+        return f"{said} No revision did better on validation, so it kept its first guess."
     return f"{said} It kept the weights from revision {state.kept.rev:,}."
 
 
