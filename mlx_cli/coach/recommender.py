@@ -28,11 +28,10 @@ def findings(fit: Fit[PreparedRatings], exam: Exam) -> list[Finding]:
         found = [each for each in found if each.code != "no-better-than-baseline"]
     # A finding is exported with its run, so it may name only a made-up user.
     attempt = command("predict", "last", *["user=7"] * (fit.job.data in RATINGS))
-    return [
-        *faults,
-        *found,
-        finding("factors", "recommenders/trained", Rank.STORY, attempt=attempt),
-    ]
+    losses = fit.history.measures["loss"]
+    also = ["recommenders/rebound"] * bool(losses[-1] > 1.05 * losses.min())
+    story = finding("factors", "recommenders/trained", Rank.STORY, also=also, attempt=attempt)
+    return [*faults, *found, story]
 
 
 def on_exam(exam: Exam, scores: Scores) -> list[Finding]:
