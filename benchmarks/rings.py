@@ -1,9 +1,9 @@
 """How many planted rings `mlx rings` finds, beside an analyst's script.
 
-python benchmarks/rings.py [--seeds 101 102 103] [--cases 100000] [--peer PYTHON]
+python benchmarks/rings.py [--seeds 201 202 203] [--cases 100000] [--peer PYTHON]
 
-Both kinds of data are made up. The method was tuned on `towns`, with seeds below 100, and never
-on `city`. A report matches a ring if the people in both are 70% of the people in either.
+Both kinds of data are made up. The method was tuned on both, with seeds below 100.
+A report matches a ring if the people in both are 70% of the people in either.
 """
 
 import argparse
@@ -172,7 +172,7 @@ def trial(command, path, planted):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[201, 202, 203])
     parser.add_argument("--cases", type=int, default=100_000)
     parser.add_argument("--peer", default=sys.executable, help="A Python that has pandas.")
     asked = parser.parse_args()

@@ -16,12 +16,14 @@ class Lookup(dict[int, dict[int, int]]):
     """A person's cases, or a case's people, each with its role. Only those asked for are made."""
 
     def __init__(self, keys: np.ndarray, values: np.ndarray, roles: np.ndarray) -> None:
-        order = np.argsort(keys, kind="stable")
-        self._keys, self._values, self._roles = keys[order], values[order], roles[order]
+        # Each key carries its row's place in its low digits, so a plain sort keeps track of it.
+        self._rows, self._values, self._roles = len(keys), values, roles
+        self._sorted = np.sort(keys * self._rows + np.arange(self._rows))
 
     def __missing__(self, key: int) -> dict[int, int]:
-        span = slice(*self._keys.searchsorted([key, key + 1]))
-        self[key] = dict(zip(self._values[span].tolist(), self._roles[span].tolist()))
+        low, high = key * self._rows, (key + 1) * self._rows
+        places = self._sorted[slice(*self._sorted.searchsorted([low, high]))] - low
+        self[key] = dict(zip(self._values[places].tolist(), self._roles[places].tolist()))
         return self[key]
 
 

@@ -22,7 +22,8 @@ class Rows(NamedTuple):
     roles: Int[np.ndarray, " rows"]
 
     def where(self, wanted: np.ndarray) -> "Rows":
-        return Rows(*(column[wanted] for column in self))
+        places = np.flatnonzero(wanted) if wanted.dtype == bool else wanted
+        return Rows(*(column[places] for column in self))
 
 
 class Pairs(NamedTuple):
@@ -36,10 +37,11 @@ class Pairs(NamedTuple):
 
 def at_work(rows: Rows) -> Bool[np.ndarray, " rows"]:
     """The rows of garages, doctors and the like, known by what they do and not by their names."""
-    job = rows.people * (rows.roles.max() + 1) + rows.roles
-    _, jobs, times = np.unique(job, return_inverse=True, return_counts=True)
     own = np.bincount(rows.people)[rows.people]
-    steady = times[jobs] >= np.maximum(BUSY, STEADY * own)
+    busy, steady = own >= BUSY, np.zeros(len(own), bool)
+    job = rows.people[busy] * (rows.roles.max() + 1) + rows.roles[busy]
+    _, jobs, times = np.unique(job, return_inverse=True, return_counts=True)
+    steady[busy] = times[jobs] >= np.maximum(BUSY, STEADY * own[busy])
     # Where most of a role's work goes to such people, the small firms in it are at work too.
     is_trade = np.bincount(rows.roles, steady) > np.bincount(rows.roles) / 2
     trading = is_trade[rows.roles]
@@ -49,7 +51,7 @@ def at_work(rows: Rows) -> Bool[np.ndarray, " rows"]:
 def one_part_each(rows: Rows, rides: Bool[np.ndarray, " roles"]) -> Rows:
     """Rows in order of case and person. Of two roles in one case, riding along says the most."""
     seat = rows.cases * (rows.people.max(initial=0) + 1) + rows.people
-    order = np.lexsort((rows.roles, ~rides[rows.roles], seat))
+    order = np.argsort(2 * seat + ~rides[rows.roles], kind="stable")
     return rows.where(order[np.diff(seat[order], prepend=-1) > 0])
 
 
@@ -72,13 +74,13 @@ def count_pairs(rows: Rows, rides: Bool[np.ndarray, " roles"]) -> Pairs:
     people = rows.people.max(initial=0) + 1
     pair = rows.people[first] * people + rows.people[second]
     how = way(rows.roles[first], rows.roles[second], rides)
-    order = np.lexsort((how, pair))
-    pair, how = pair[order], how[order]
-    new_pair = np.diff(pair, prepend=-1) > 0
-    new_way = new_pair | (np.diff(how, prepend=0) != 0)
-    place = np.cumsum(new_pair) - 1
-    one, other = np.divmod(pair[new_pair], people)
-    return Pairs(one, other, np.bincount(place), np.bincount(place[new_way]))
+    pairs, place, times = np.unique(pair, return_inverse=True, return_counts=True)
+    again = times[place] > 1  # Most pairs meet once, and so in one way.
+    kinds = len(rides) ** 2 + 1
+    seen = np.unique(place[again] * kinds + how[again] - SAME_SIDE)
+    ways = np.bincount(seen // kinds, minlength=len(pairs)).clip(min=1)
+    one, other = np.divmod(pairs, people)
+    return Pairs(one, other, times, ways)
 
 
 def town_size(

@@ -108,6 +108,17 @@ def test_two_roles_are_enough(search):
     assert names(search(pairs)) == [set("abc")]
 
 
+@pytest.mark.parametrize(
+    "roles", [["driver", "driver", "passenger"], ["claimant", "witness", "garage"]]
+)
+def test_members_may_share_a_role_or_pose_as_a_firm(search, roles):
+    assert names(search(staged(cases=6, roles=roles))) == [set(GANG)]
+
+
+def test_three_cases_are_enough_though_each_has_a_passenger(search):
+    assert names(search(staged(cases=3, roles=[*SIDES[:2], "passenger"]))) == [set(GANG)]
+
+
 def test_rings_are_found_where_nobody_else_comes_back(mlx):
     gangs = [[f"{gang}{at}" for at in range(5)] for gang in "abcd"]
     casts = [{f"{role} {at}": role for role in SIDES} for at in range(300)]
@@ -180,6 +191,11 @@ def test_a_giant_case_is_left_out(mlx):
     result = mlx(f"rings {save(rows_of([*ordinary(), *staged(), crowd]))}")
     assert "Left out 1 case of more than 50 people" in result.text
     assert "Found 1 possible ring." in result.text
+
+
+def test_a_case_named_only_on_its_first_row_is_not_passed_as_clean(mlx):
+    rows = [[case * (role == "claimant"), who, role] for case, who, role in rows_of(staged())]
+    assert "fill it down" in mlx(f"rings {save(rows)}", status=1).text
 
 
 def test_a_column_of_remarks_is_no_column_of_roles(mlx):

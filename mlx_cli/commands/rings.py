@@ -53,7 +53,6 @@ def rings(
     made-up insurance claims.
     """
     from mlx_cli.coach import rings as coach
-    from mlx_cli.commands.session import save_plot
     from mlx_cli.render import console
     from mlx_cli.render.palette import STRONG
     from mlx_cli.render.pictures import gallery
@@ -81,7 +80,9 @@ def rings(
         shown = gallery(pictures) if pictures and output != "-" else None
         console.show(*_headlines(inquiry), shown, *words, stderr=output == "-")
     console.note([caution.text] if quiet or as_json else [])
-    if pictures:
+    if pictures and plot:
+        from mlx_cli.commands.session import save_plot
+
         save_plot(pictures, plot)
     elif plot:
         console.note([f"There is no ring to draw, so {plot} was not written."])

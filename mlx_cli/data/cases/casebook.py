@@ -9,7 +9,7 @@ import polars as pl
 from mlx_cli.data.cases import made_up
 from mlx_cli.data.cases.columns import RIDERS, USUAL, Layout, role_of, settle
 from mlx_cli.data.reading import files
-from mlx_cli.data.reading.cells import NO_VALUE, Sheet, quoted, without_missing
+from mlx_cli.data.reading.cells import NO_VALUE, Sheet, blanked, quoted, without_missing
 from mlx_cli.data.source import Source
 from mlx_cli.errors import Problem
 from mlx_cli.words import count, listing
@@ -84,6 +84,9 @@ def _casebook(name: str, table: pl.DataFrame, notes: list[str]) -> Casebook:
     rows = Rows(cases, people, roles).where((cases >= 0) & (people >= 0))
     if not len(rows.cases):
         raise Problem(f"No row of {name} has both a case and a person.", "Check those columns.")
+    if (stray := int(np.sum((cases < 0) & (people >= 0)))) > len(rows.cases) / 2:
+        cause = f"In {name}, {stray:,} of the {table.height:,} rows have a person but no case."
+        raise Problem(cause, "If a case is named only on its first row, fill it down to the rest.")
     if lost := table.height - len(rows.cases):
         notes.append(f"Left out {count(lost, 'row')} whose case or person is blank or unknown.")
     rows = _without_crowds(name, _distinct(rows), case_names, notes)
@@ -92,20 +95,26 @@ def _casebook(name: str, table: pl.DataFrame, notes: list[str]) -> Casebook:
 
 def _coded(cells: pl.Series) -> tuple[np.ndarray, pl.Series]:
     """Each cell's place (-1 for nobody) among the names in order, whatever its case or spacing."""
-    spellings = cells.drop_nulls().unique(maintain_order=True)
-    tidy = spellings.str.replace_all(r"\s+", " ").str.strip_chars()
+    numbered = cells.to_frame("cell").with_row_index("row")
+    first = numbered.select(pl.col("row").first().over("cell")).to_series().to_numpy()
+    spelt_at = np.flatnonzero(first == np.arange(len(cells)))  # Each spelling is tidied once.
+    tidy = cells.gather(spelt_at).str.replace_all(r"\s+", " ").str.strip_chars()
     # One program writes the id 12 as 12.0, and the next does not.
     keys = tidy.str.normalize("NFKC").str.to_lowercase().str.replace(r"^([0-9]+)\.0$", "$1")
-    known = pl.DataFrame({"cell": spellings, "name": tidy, "key": keys})
-    known = known.filter(~keys.is_in(_NOTHING) & ~keys.str.contains(_NOBODY))
-    known = known.sort("key", maintain_order=True).with_columns(place=pl.col("key").rle_id())
-    places = cells.replace_strict(known["cell"], known["place"], default=-1, return_dtype=pl.Int64)
-    return places.to_numpy(), known.filter(pl.col("place").is_first_distinct())["name"]
+    keys = blanked(keys, keys.is_in(_NOTHING) | keys.str.contains(_NOBODY))
+    ranks = keys.rank("dense").fill_null(0).to_numpy().astype(int)  # From 1.
+    places, earliest = np.empty(len(cells), int), np.full(ranks.max(initial=0) + 1, len(ranks))
+    places[spelt_at] = ranks - 1
+    np.minimum.at(earliest, ranks, np.arange(len(ranks)))
+    return places[first], tidy.gather(earliest[1:])
 
 
 def _distinct(rows: Rows) -> Rows:
-    frame = pl.DataFrame(rows._asdict()).unique().sort(Rows._fields)
-    return Rows(*(column.to_numpy() for column in frame))
+    """In order, and without repeats. A row sorts far faster when packed into one number."""
+    sizes = [column.max() + 1 for column in rows]
+    packed = np.sort(np.ravel_multi_index(rows, sizes))
+    columns = np.unravel_index(packed[np.diff(packed, prepend=-1) > 0], sizes)
+    return Rows(*map(np.ascontiguousarray, columns))
 
 
 def _without_crowds(name: str, rows: Rows, names: pl.Series, notes: list[str]) -> Rows:
@@ -126,4 +135,5 @@ def _without_crowds(name: str, rows: Rows, names: pl.Series, notes: list[str]) -
             f"Left out {count(len(crowds), 'case')} of more than {MOST_IN_A_CASE} people, "
             f"such as {first}: being in the same crowd is no link."
         )
-    return rows.where(~crowded[rows.cases])
+        rows = rows.where(~crowded[rows.cases])
+    return rows
