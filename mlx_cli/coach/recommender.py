@@ -29,7 +29,7 @@ def findings(fit: Fit[PreparedRatings], exam: Exam) -> list[Finding]:
     # A finding is exported with its run, so it may name only a made-up user.
     attempt = command("predict", "last", *["user=7"] * (fit.job.data in RATINGS))
     losses = fit.history.measures["loss"]
-    also = ["recommenders/rebound"] * bool(losses[-1] > 1.05 * losses.min())
+    also = ["recommenders/rebound"] * bool(losses[-1] > 1.01 * losses.min())
     story = finding("factors", "recommenders/trained", Rank.STORY, also=also, attempt=attempt)
     return [*faults, *found, story]
 
