@@ -84,5 +84,6 @@ def _as_problem(error: Exception) -> Problem:
 @click.pass_context
 def mlx(ctx: click.Context) -> None:
     """Learn machine learning by doing it: train a real model, and hear what happened."""
-    if ctx.invoked_subcommand is None:
-        tui.launch() if tui.has_terminal() else click.echo(ctx.get_help())
+    if ctx.invoked_subcommand:
+        return None
+    return tui.launch() if tui.has_terminal() else click.echo(ctx.get_help())

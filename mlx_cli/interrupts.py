@@ -21,7 +21,9 @@ class _Holding:
         self.pressed = threading.Event()
 
     def __call__(self, *_: object) -> None:
-        leave() if self.pressed.is_set() else self.pressed.set()
+        if self.pressed.is_set():
+            leave()
+        self.pressed.set()
 
 
 @contextmanager

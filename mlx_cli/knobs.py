@@ -94,10 +94,11 @@ class Knob:
             wanted = "a whole number" if self.type is int else "a number"
             cure = "Write decimals with a point and no commas. To try several, use mlx sweep."
             raise BadSetting(f"{self.flag} needs {wanted}, not '{text}'.", cure * ("," in text))
-        too_low = (self.low is not None and value < self.low) or (
-            self.above is not None and value <= self.above
-        )
-        if too_low or (self.high is not None and value > self.high):
+        if (
+            (self.low is not None and value < self.low)
+            or (self.above is not None and value <= self.above)
+            or (self.high is not None and value > self.high)
+        ):
             raise BadSetting(f"{self.flag} must be {self.limits}, not {text}.")
         return self.type(value)
 
@@ -115,3 +116,13 @@ def knobs(record: type) -> tuple[Knob, ...]:
         repeats, is_list = many and kind is str, many and kind is not str
         found.append(Knob(each.name, kind, each.default, repeats, is_list, **each.metadata))
     return tuple(found)
+
+
+def as_options(record: Any) -> list[str]:
+    """The words that would ask for a record's settings. Those left open need none."""
+    words = []
+    for knob in knobs(record.__class__):
+        if (value := getattr(record, knob.name)) is not None:
+            for each in value if knob.repeats else [value]:
+                words += [knob.flag, knob.spell(each)]
+    return words

@@ -172,6 +172,16 @@ def test_data_and_train_find_the_same_faults_and_tell_no_row(mlx, csv):
         assert all(during[code]["text"] == before[code]["text"] for code in before)
 
 
+def test_training_says_once_that_a_column_is_left_out(mlx, csv):
+    name = csv(id=range(ROWS), fee=np.ones(ROWS), **SOUND, y=Y)
+    assert mlx(f"train pca --data {name} --target y").text.count("Left out") == 1
+
+
+def test_a_suggestion_keeps_an_option_whose_value_is_zero(mlx, csv):
+    name = csv(**SOUND, copy=Y, y=Y)
+    assert "--test 0" in found(mlx, f"data {name} --target y --test 0")["leak"]["try"]
+
+
 def test_a_placeholder_in_the_target_is_cured_by_its_command(mlx, csv):
     name = csv(**SOUND, y=np.where(BLUR > 1.6, -999, Y))
     placeholder = checked(mlx, name)["placeholder"]

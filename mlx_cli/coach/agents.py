@@ -113,6 +113,7 @@ def _no_skill(fit: AgentFit) -> Iterator[Finding]:
     own, random = fit.once(results).returns, fit.once(rivals)[RANDOM].returns
     if not beats(own, random):
         why = "nothing-to-gain" if fit.moment.stop == "converged" else "unskilled"
+        plainly = _plainly(fit.job)
         yield finding(
             "no-better-than-baseline",
             "rewards/no-better",
@@ -120,7 +121,7 @@ def _no_skill(fit: AgentFit) -> Iterator[Finding]:
             also=[f"rewards/{why}"],
             mean=number(own.mean(), 3),
             random=number(random.mean(), 3),
-            attempt=plainly if (plainly := _plainly(fit.job)).given != fit.job.given else None,
+            attempt=plainly if plainly.given != fit.job.given else None,
         )
 
 

@@ -111,9 +111,9 @@ def _diagnose(fit: TableFit, seen: Survey) -> Finding:
 def _by_the_map(fit: TableFit, seen: Survey, alpha: float) -> Finding:
     bowl, place = fit.moment.state.kit.bowl, np.append(*fit.moment.state.theta)
     blanks: dict[str, Any] = seen.blanks | {"limit": bowl.limit, "alpha": alpha}
+    safe = tidy(bowl.limit / 2)
     if fit.moment.stop == "diverged":
-        also = ["learning-rate/limit"]
-        cure = _cure(fit, seen, bowl, tidy(bowl.limit / 2))
+        also, cure = ["learning-rate/limit"], _cure(fit, seen, bowl, safe)
         return finding(
             "diverged", "learning-rate/diverged", Rank.FAILED, also=also, attempt=cure, **blanks
         )
@@ -126,12 +126,12 @@ def _by_the_map(fit: TableFit, seen: Survey, alpha: float) -> Finding:
             "learning-rate/zigzag",
             Rank.STORY,
             also=["learning-rate/arrived", "learning-rate/limit"],
-            attempt=_cure(fit, seen, bowl, tidy(bowl.limit / 2)),
+            attempt=_cure(fit, seen, bowl, safe),
             **blanks,
         )
     # A step of half the limit lands on the canyon's floor, so it removes just the zigzag's part.
     bouncing = alpha > bowl.limit / 2 and bowl.gap(place, bowl.limit / 2, 1) < bowl.gap(place) / 2
-    code, safe = ("zigzag", "too-slow")[not bouncing], tidy(bowl.limit / 2)
+    code = "zigzag" if bouncing else "too-slow"
     brief = not bouncing and alpha >= safe / 2  # The stride was fine, and the walk too short.
     return finding(
         code,

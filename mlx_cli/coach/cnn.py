@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mlx_cli.coach import descent as descent_coach
+from mlx_cli.coach import descent
 from mlx_cli.coach.batches import height
 from mlx_cli.coach.finding import Finding, Rank, finding
 from mlx_cli.coach.skill import skill
@@ -21,12 +21,12 @@ def from_nothing(fit: ImageFit) -> Scores | None:
 
 def findings(fit: ImageFit) -> list[Finding]:
     if fit.moment.stop is None:
-        return [descent_coach.interrupted()]
+        return [descent.interrupted()]
     walk, first = fit.moment.state.walk, float(fit.history["loss"][0])
     if fit.moment.stop == "diverged":
         # Far above its usual stride a network may survive, but with every neuron dead.
         alpha = min(float(walk.knobs.alpha), 4 * ALPHAS[fit.model.optimizer])
-        return [descent_coach.diverged(fit, alpha, height, first, 0.5 * first)]
+        return [descent.diverged(fit, alpha, height, first, 0.5 * first)]
     return [*_stride(fit, first), *_transfer(fit)] or [_story(fit)]
 
 
@@ -84,7 +84,5 @@ def _transfer(fit: ImageFit) -> Iterator[Finding]:
 
 def _story(fit: ImageFit) -> Finding:
     filters = fit.moment.state.walk.descent.target.filters
-    blanks = {"filters": f"{sum(filters):,}", "layers": count(len(filters), "layer")}
-    return finding(
-        "filters", "convolutions/stencils", Rank.STORY, attempt=None, columns=(), **blanks
-    )
+    total, layers = f"{sum(filters):,}", count(len(filters), "layer")
+    return finding("filters", "convolutions/stencils", Rank.STORY, filters=total, layers=layers)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from mlx_cli.coach.finding import Finding, Rank, finding
+from mlx_cli.coach.skill import skill
 from mlx_cli.data.split import sample
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.outputs import TableFit, target_of
@@ -16,36 +17,32 @@ MOST_DEGREE = 6  # The bendiest curve that the coach would suggest.
 
 
 def meaning(fit: TableFit, equation: Equation, own: np.ndarray) -> list[Finding]:
+    """`own` holds the weights in the user's units."""
+    if (degree := equation.degree) > 1:
+        passage, bends = "target-functions/curve", count(degree - 1, "bend")
+        return [finding("curve", passage, Rank.STORY, size=len(own), degree=degree, bends=bends)]
+    return [_slope(fit, own[0])] if len(fit.material.recipe.features) == 1 else _weights(fit)
+
+
+def _slope(fit: TableFit, w: float) -> Finding:
+    (only,) = fit.material.recipe.inputs
+    dated = only.format.kind == "date"
+    return finding(
+        "slope",
+        "the-line/slope",
+        Rank.STORY,
+        columns=[only.name],
+        attempt=None if dated else command("predict", "last", f"{only.name}={only.fill:g}"),
+        step="day" if dated else f"1 of {only.name}",
+        y=target_of(fit).name,
+        w=abs(w),
+        more="more" if w >= 0 else "less",
+    )
+
+
+def _weights(fit: TableFit) -> list[Finding]:
+    """A weight's size depends on its units, so compare how far each input moves the answer."""
     recipe, target = fit.material.recipe, target_of(fit).name
-    if equation.degree > 1:
-        bends = count(equation.degree - 1, "bend")
-        return [
-            finding(
-                "curve",
-                "target-functions/curve",
-                Rank.STORY,
-                size=len(own),
-                degree=equation.degree,
-                bends=bends,
-            )
-        ]
-    if len(recipe.features) == 1:
-        (only,), w = recipe.inputs, own[0]
-        dated = only.format.kind == "date"
-        return [
-            finding(
-                "slope",
-                "the-line/slope",
-                Rank.STORY,
-                columns=[only.name],
-                attempt=None if dated else command("predict", "last", f"{only.name}={only.fill:g}"),
-                step="day" if dated else f"1 of {only.name}",
-                y=target,
-                w=abs(w),
-                more="more" if w >= 0 else "less",
-            )
-        ]
-    # A weight's size depends on its units, so compare how far each input moves the answer.
     xs = fit.material.data.train.xs[sample(len(fit.material.train), 5000)]
     pulls = [np.std(xs[:, span] @ fit.weights["w"][span]) for span in recipe.spans]
     order = np.argsort(pulls)[::-1]
@@ -89,30 +86,26 @@ def shape(fit: TableFit) -> list[Finding]:
     gain = misses[degree] ** 2 - misses[best] ** 2
     if errors[degree] < 1.5 * errors[best] or gain.mean() <= 0.02 * y.var():
         return []
-    scale, training = target_of(fit).scale, fit.scores.training["rmse"] or 0.0
-    blanks: dict[str, Any] = {
-        "degree": degree,
-        "best": best,
-        "better": number(np.sqrt(errors[best]) * scale, 3),
-    }
-    attempt = _with_degree(fit.job, best)
-    if best > degree and gain.mean() > 2 * luck(gain):
-        passage = "overfitting/too-few-bends"
-        return [
-            finding("underfit", passage, Rank.WARNING, attempt=attempt, miss=training, **blanks)
-        ]
-    if best > degree:
+    if best > degree and gain.mean() <= 2 * luck(gain):
         return []
-    blanks |= {"seen": f"misses by about {number(training, 3)}"}
+    return [_wrong_degree(fit, best, errors)]
+
+
+def _wrong_degree(fit: TableFit, best: int, errors: dict[int, float]) -> Finding:
+    """`errors` holds each degree's mean squared miss, on rows that were left out in turn."""
+    degree, scale = fit.model.degree, target_of(fit).scale
+    attempt, training = _with_degree(fit.job, best), fit.scores.training["rmse"] or 0.0
+    better = number(np.sqrt(errors[best]) * scale, 3)
+    blanks: dict[str, Any] = {"degree": degree, "best": best, "better": better}
+    if best > degree:
+        passage = "overfitting/too-few-bends"
+        return finding("underfit", passage, Rank.WARNING, attempt=attempt, miss=training, **blanks)
     unseen, also = fit.scores.metrics["rmse"] or 0.0, ["overfitting/too-many-bends"]
     if unseen < 1.5 * training:  # Nothing was held out, or those few rows were lucky.
         unseen, also = np.sqrt(errors[degree]) * scale, [*also, "overfitting/left-out-in-turn"]
-    blanks |= {"unseen": f"misses by about {number(unseen, 3)}"}
-    return [
-        finding(
-            "overfit", "overfitting/overfit", Rank.WARNING, also=also, attempt=attempt, **blanks
-        )
-    ]
+    blanks |= {"seen": skill({"rmse": training}), "unseen": skill({"rmse": unseen})}
+    passage = "overfitting/overfit"
+    return finding("overfit", passage, Rank.WARNING, also=also, attempt=attempt, **blanks)
 
 
 def _misses_when_left_out(x: np.ndarray, y: np.ndarray, degree: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mlx_cli.coach import descent as descent_coach
+from mlx_cli.coach import descent
 from mlx_cli.coach.batches import height
 from mlx_cli.coach.finding import Finding, Rank, finding
 from mlx_cli.coach.images import too_few
@@ -20,10 +20,10 @@ BY_HEART = 1.5  # The held-out loss, over the training loss.
 def findings(fit: ImageFit) -> list[Finding]:
     if fit.moment.stop == "diverged":
         alpha, first = float(fit.moment.state.knobs.alpha), float(fit.history["loss"][0])
-        return [descent_coach.diverged(fit, alpha, height, first, 0.5 * first)]
+        return [descent.diverged(fit, alpha, height, first, 0.5 * first)]
     told = fit.once(review).summary
     if fit.moment.stop is None:
-        return [descent_coach.interrupted(), *_copying(fit, told)]
+        return [descent.interrupted(), *_copying(fit, told)]
     if by_heart := [*_copying(fit, told)] or [*_overfit(fit)]:
         return [*by_heart, *too_few(fit), _walk(fit)]
     if poor := [*_no_better(fit), *_poor(told)]:
@@ -36,7 +36,8 @@ def on_drawing(run: Run, names: list[str], seed: int) -> list[Finding]:
     faults = [
         each for each in run.advice if each.rank <= Rank.WARNING and each.code != "interrupted"
     ]
-    again = names[:1] * (4 if len(names) == 1 and len(names[0].split()) == 1 else 1)
+    drew_one = len(names) == 1 and len(names[0].split()) == 1
+    again = [names[0]] * (4 if drew_one else 1)
     story = finding(
         "denoising",
         "diffusion/emerged" if len(names) == 1 else "diffusion/each",
@@ -142,5 +143,6 @@ def _stride(fit: ImageFit) -> Iterator[Finding]:
         "too-brief": knobs.revs < usual.revs / 3,
     }
     if fault := next((name for name, true in faults.items() if true), None):
-        code, attempt = fault.replace("brief", "slow"), fit.job.but(alpha=None, revs=None)
+        code = "zigzag" if fault == "zigzag" else "too-slow"
+        attempt = fit.job.but(alpha=None, revs=None)
         yield finding(code, f"learning-rate/{fault}", Rank.WARNING, attempt=attempt)

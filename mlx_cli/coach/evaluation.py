@@ -49,7 +49,8 @@ def by_group(seen: Evaluation, column: str, groups: list[Group]) -> Finding:
     if worst is None or worst.surprise < NormalDist().inv_cdf(1 - 0.025 / len(gaps)):
         passage = "responsibility/groups-alike"
         return finding("groups-alike", passage, Rank.VERDICT, columns=[column], column=column)
-    own, rest = (percent(v) if seen.target.classes else number(v, 3) for v in worst[-2:])
+    classes = seen.target.classes
+    own, rest = (percent(each) if classes else number(each, 3) for each in (worst.own, worst.rest))
     return finding(
         "groups-differ",
         f"responsibility/{worst.passage}",
@@ -60,19 +61,17 @@ def by_group(seen: Evaluation, column: str, groups: list[Group]) -> Finding:
         group=worst.group,
         own=own,
         rest=rest,
-        positive="".join(seen.target.classes[seen.target.positive or 0 :][:1]),
+        positive=classes[seen.target.positive or 0] if classes else "",
     )
 
 
 def _shortfalls(seen: Evaluation, group: Group) -> Iterator[Shortfall]:
     target, everyone = seen.target, np.ones(len(seen.truth), bool)
-    if not target.classes:
-        errors, kinds = np.abs(seen.outputs - seen.truth), {"larger-misses": everyone}
+    if target.classes:
+        errors = 1.0 * (target.decide(seen.outputs) != seen.truth)
     else:
-        errors, kinds = (
-            1.0 * (target.decide(seen.outputs) != seen.truth),
-            {"more-mistakes": everyone},
-        )
+        errors = np.abs(seen.outputs - seen.truth)
+    kinds = {"more-mistakes" if target.classes else "larger-misses": everyone}
     if target.positive is not None:
         real = seen.truth == target.positive
         kinds |= {"more-missed": real, "more-false-alarms": ~real}

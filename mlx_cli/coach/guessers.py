@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mlx_cli.coach import descent as descent_coach
+from mlx_cli.coach import descent
 from mlx_cli.coach.finding import Finding, Rank, finding
 from mlx_cli.coach.language import TextFit
 from mlx_cli.experiments.job import Job
@@ -13,21 +13,20 @@ def tokens_per_character(fit: TextFit) -> dict[str, float]:
     """What turns each loss for a token into a loss for a character."""
     ready = fit.material
     training = len(ready.data.train) / len(ready.training_text)
-    validation = len(ready.data.validation) / max(
-        ready.recipe.lengths[ready.data.validation].sum(), 1
-    )
+    characters = ready.recipe.lengths[ready.data.validation].sum()
+    validation = len(ready.data.validation) / max(characters, 1)
     return {"loss": training, "training loss": training, "validation loss": validation}
 
 
 def headline(fit: TextFit) -> str:
-    return descent_coach.examined(fit, tokens_per_character(fit)["loss"])
+    return descent.examined(fit, tokens_per_character(fit)["loss"])
 
 
 def findings(fit: TextFit) -> list[Finding]:
     if fit.moment.stop is None:
-        return [descent_coach.interrupted()]
+        return [descent.interrupted()]
     usual = fit.model.usual_alpha
-    stride = descent_coach.odd_stride(fit, fit.model.alpha or usual, usual)
+    stride = descent.odd_stride(fit, fit.model.alpha or usual, usual)
     return [stride] if stride else [*_past_its_best(fit), _story(fit)]
 
 
@@ -36,7 +35,7 @@ def _past_its_best(fit: TextFit) -> Iterator[Finding]:
     state, scale = fit.moment.state, tokens_per_character(fit)["validation loss"]
     best, last = state.best, state.latest
     if last.validation > 1.03 * best.validation and last.training < best.training:
-        yield descent_coach.past_its_best(fit, "language-models/by-heart", scale)
+        yield descent.past_its_best(fit, "language-models/by-heart", scale)
 
 
 def _story(fit: TextFit) -> Finding:

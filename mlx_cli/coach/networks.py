@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mlx_cli.coach import descent as descent_coach
+from mlx_cli.coach import descent
 from mlx_cli.coach.finding import Finding, Rank, finding
 from mlx_cli.experiments.experiment import Fit
 from mlx_cli.experiments.job import Job
@@ -23,7 +23,7 @@ def height(fit: TableFit) -> float:
 
 
 def headline(fit: TableFit) -> str:
-    return descent_coach.examined(fit, target_of(fit).scale ** 2)
+    return descent.examined(fit, target_of(fit).scale ** 2)
 
 
 def gradient_sizes(fit: TableFit) -> list[float]:
@@ -34,10 +34,10 @@ def gradient_sizes(fit: TableFit) -> list[float]:
 
 def findings(fit: Fit[Any]) -> list[Finding]:
     if fit.moment.stop is None:
-        return [descent_coach.interrupted()]
+        return [descent.interrupted()]
     if fit.moment.stop == "diverged":
         alpha, first = float(fit.moment.state.walk.knobs.alpha), _first(fit)
-        return [descent_coach.diverged(fit, alpha, height, first, 0.7 * first)]
+        return [descent.diverged(fit, alpha, height, first, 0.7 * first)]
     found = [*_only_a_line(fit), *_vanishing(fit)] or [*_stride(fit)] or [*_too_small(fit)]
     late = [each for each in _past_its_best(fit) if not found or each.rank == Rank.WARNING]
     is_well = not found and all(each.rank == Rank.STORY for each in late)
@@ -139,7 +139,7 @@ def _past_its_best(fit: TableFit) -> Iterator[Finding]:
     best, last = state.best, state.latest
     rise = last.validation - best.validation
     if rise > max(0.2 * best.validation, 0.1) and last.training < best.training:
-        yield descent_coach.past_its_best(fit, "neural-networks/past-its-best", units)
+        yield descent.past_its_best(fit, "neural-networks/past-its-best", units)
 
 
 def _story(fit: TableFit) -> Finding:

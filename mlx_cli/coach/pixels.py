@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from mlx_cli.coach import clusters, components, descent
-from mlx_cli.coach import logistic as logistic_coach
+from mlx_cli.coach import clusters, components, descent, logistic
 from mlx_cli.coach.descent import Verdict
 from mlx_cli.coach.finding import Finding, Rank, finding
 from mlx_cli.experiments.images.image_answers import ImageFit, on_scored_pictures
@@ -37,8 +36,8 @@ def lookalikes(fit: ImageFit, nearest: str) -> Finding:
 
 def walk(fit: ImageFit) -> Verdict:
     """A walk by batches never comes to rest, so it is judged only if the user planned it."""
-    if logistic_coach.is_steered(fit.job) or fit.moment.stop != "finished":
-        return logistic_coach.verdict(fit)
+    if logistic.is_steered(fit.job) or fit.moment.stop != "finished":
+        return logistic.verdict(fit)
     usual = finding("walk", "hill-walking/converged", Rank.ASIDE)
     return descent.verdict(
         fit, usual, fit.moment.state.kit.level, fit.model.height(fit.moment.state)

@@ -48,9 +48,7 @@ class Probe:
         return np.concatenate(parts)[np.argsort(np.argsort(turn, kind="stable"))]
 
     def errors(self, rows: np.ndarray, answers: np.ndarray) -> np.ndarray:
-        """Each row's squared miss, or 1 where the likeliest class is the wrong one."""
-        truth = self.study.truth[rows]
-        return 1.0 * (answers.argmax(1) != truth) if answers.ndim > 1 else (answers - truth) ** 2
+        return row_errors(self.study.truth[rows], answers)
 
     def measure(self, errors: np.ndarray) -> dict[str, float | None]:
         error = float(errors.mean())
@@ -71,6 +69,14 @@ class Probe:
             both = np.hstack([both, _bends(both[:, bent].clip(-3, 3), len(xs))])
         answers = _ridge(both[: len(xs)], ys, both[len(xs) :])
         return answers if classes else answers[:, 0]
+
+
+def row_errors(truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """Each row's squared miss, or 1 where the likeliest class is the wrong one.
+
+    A chosen threshold is ignored, since it makes some mistakes on purpose.
+    """
+    return 1.0 * (answers.argmax(1) != truth) if answers.ndim > 1 else (answers - truth) ** 2
 
 
 def _pulls(xs: np.ndarray, ys: np.ndarray) -> np.ndarray:

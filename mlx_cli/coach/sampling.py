@@ -5,7 +5,7 @@ from typing import Any
 
 from mlx_cli.coach.finding import Finding, Rank, finding
 from mlx_cli.experiments.wish import Wish
-from mlx_cli.knobs import knobs
+from mlx_cli.knobs import as_options
 from mlx_cli.words import command, count
 from mlx_models.language import Sampling
 
@@ -49,8 +49,7 @@ def _verdict(sampling: Sampling) -> tuple[str, dict[str, Any]]:
 
 
 def _command(run: str, prompt: str, wish: Wish) -> str:
-    given = [(knob, getattr(wish, knob.name)) for knob in knobs(Wish)]
-    flags = [word for knob, v in given if v is not None for word in (knob.flag, knob.spell(v))]
+    flags = as_options(wish)
     if prompt.startswith("-"):  # It would be taken for an option.
         return command("generate", run, *flags, "--", prompt)
     return command("generate", run, *filter(None, [prompt]), *flags)

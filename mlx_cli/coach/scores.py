@@ -6,7 +6,7 @@ import numpy as np
 
 from mlx_cli.coach.checks.rows import LOPSIDED
 from mlx_cli.coach.finding import Finding, Rank, finding
-from mlx_cli.coach.probe import Probe
+from mlx_cli.coach.probe import Probe, row_errors
 from mlx_cli.coach.skill import skill
 from mlx_cli.data.target import MOST_CLASSES
 from mlx_cli.experiments import scoring
@@ -67,13 +67,8 @@ def _recall_of_the_rest(fit: TableFit) -> dict[str, Any] | None:
     return {"common": target.classes[common], "right": right, "rest": count(int(rest.sum()), "row")}
 
 
-def _errors(truth: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-    """Classes go to the likeliest, since a chosen threshold makes some mistakes on purpose."""
-    return 1.0 * (outputs.argmax(1) != truth) if outputs.ndim > 1 else (outputs - truth) ** 2
-
-
 def _dumb_error(fit: TableFit, truth: np.ndarray) -> float:
-    return float(_errors(truth, scoring.baseline(target_of(fit), len(truth))).mean())
+    return float(row_errors(truth, scoring.baseline(target_of(fit), len(truth))).mean())
 
 
 def _probe(fit: TableFit) -> Probe:
@@ -92,7 +87,7 @@ def _no_better(fit: TableFit) -> list[Finding]:
     if least > max(0.01, min(2 * luck(gain), 0.25)):
         return []
     # Bold probabilities can spoil the loss of a model whose answers are clearly better.
-    lead = _errors(truth, scoring.baseline(target, len(truth))) - _errors(truth, outputs)
+    lead = row_errors(truth, scoring.baseline(target, len(truth))) - row_errors(truth, outputs)
     if target.classes and lead.mean() > 2 * luck(lead):
         return []
     blanks: dict[str, Any] = {"model": skill(scores.metrics), "baseline": skill(scores.baseline)}
@@ -112,7 +107,7 @@ def _overfit(fit: TableFit, simpler: Job | None) -> list[Finding]:
     if not scores.held_out:
         return []
     truth, outputs = fit.once(on_scored_rows)
-    seen, unseen = _errors(*fit.once(on_training_rows)).mean(), _errors(truth, outputs)
+    seen, unseen = row_errors(*fit.once(on_training_rows)).mean(), row_errors(truth, outputs)
     gap, dumb = unseen.mean() - seen, _dumb_error(fit, truth)
     if gap <= max(seen, 1.5 * luck(unseen), 0.2 * dumb):
         return []
@@ -143,12 +138,12 @@ def outdone(fit: TableFit) -> dict[str, float | None] | None:
     """The probe's score, if it clearly wins on training rows that only the model has seen."""
     ready, probe = fit.material, _probe(fit)
     truth, outputs = fit.once(on_training_rows)
-    if len(ready.train) < 40 or _errors(truth, outputs).mean() < 0.08 * _dumb_error(fit, truth):
+    if len(ready.train) < 40 or row_errors(truth, outputs).mean() < 0.08 * _dumb_error(fit, truth):
         return None
     rows = probe.some(ready.train)
     if not len(rows) == len(truth) == len(ready.train):
         truth, outputs = ready.study.truth[rows], outputs_of(fit, ready.xs(rows))
-    ours, theirs = _errors(truth, outputs), probe.errors(rows, probe.crossed(rows))
+    ours, theirs = row_errors(truth, outputs), probe.errors(rows, probe.crossed(rows))
     gain = ours - theirs
     if gain.mean() <= max(0.2 * ours.mean(), 0.06 * _dumb_error(fit, truth), 2 * luck(gain)):
         return None

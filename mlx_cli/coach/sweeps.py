@@ -6,6 +6,7 @@ from typing import Any
 
 from mlx_cli.coach.finding import Finding, Rank, finding
 from mlx_cli.experiments.sweep import Sweep
+from mlx_cli.knobs import Knob
 from mlx_cli.words import listing
 
 
@@ -28,24 +29,21 @@ def story(sweep: Sweep) -> list[Finding]:
     if failed and "alpha" in sweep.axes:
         also.append("learning-rate/sweep-diverged")
         blanks |= {"diverged": len(failed), "alpha": min(each.values["alpha"] for each in failed)}
-    for name, tried in sweep.axes.items():
-        value = sweep.best.values[name]
-        ordered = knobs[name].type in (int, float) and not knobs[name].is_list and name != "seed"
-        alone = (
-            sum(math.isclose(o.miss, sweep.best.miss, rel_tol=1e-4) for o in sweep.outcomes) == 1
-        )
-        at_limit = value in (knobs[name].low, knobs[name].high)
-        if (
-            ordered
-            and alone
-            and len(tried) > 2
-            and value in (min(tried), max(tried))
-            and not at_limit
-        ):
-            also.append("learning-rate/sweep-edge")
-            blanks |= {"name": name, "end": "smallest" if value == min(tried) else "largest"}
-            break
+    if edge := next((name for name in sweep.axes if _won_at_an_end(sweep, knobs[name])), None):
+        is_smallest = sweep.best.values[edge] == min(sweep.axes[edge])
+        also.append("learning-rate/sweep-edge")
+        blanks |= {"name": edge, "end": "smallest" if is_smallest else "largest"}
     job = sweep.winner.job
     found = finding("sweep", "learning-rate/sweep", Rank.VERDICT, also=also, attempt=job, **blanks)
     # The model's own lesson explains its other settings.
     return [found if "alpha" in sweep.axes else replace(found, lesson=job.entry.lesson)]
+
+
+def _won_at_an_end(sweep: Sweep, knob: Knob) -> bool:
+    """Whether a value beyond those that were tried might do better still."""
+    value, tried = sweep.best.values[knob.name], sweep.axes[knob.name]
+    has_order = knob.type in (int, float) and not knob.is_list and knob.name != "seed"
+    ties = sum(math.isclose(each.miss, sweep.best.miss, rel_tol=1e-4) for each in sweep.outcomes)
+    if not has_order or ties > 1 or len(tried) < 3:
+        return False
+    return value in (min(tried), max(tried)) and value not in (knob.low, knob.high)

@@ -63,8 +63,8 @@ def data(data: str | None, as_json: bool, quiet: bool, **asked: Any) -> None:
 
 
 def _options(record: type, given: dict[str, Any], kind: str) -> Any:
-    for name in sorted(given.keys() - {knob.name for knob in knobs(record)}):
-        raise BadSetting(f"{KNOBS[name].flag} does not apply to {kind}.")
+    if unfit := given.keys() - {knob.name for knob in knobs(record)}:
+        raise BadSetting(f"{KNOBS[min(unfit)].flag} does not apply to {kind}.")
     return record(**given)
 
 

@@ -155,7 +155,8 @@ class Models(Group):
         command = ModelCommand(entry, self.action, self.about)
         command.params += self.more_options(entry)
         if self.spreads(entry):
-            command.sections["Several machines"] = shared = [*machines.options()]
+            shared: list[click.Parameter] = [*machines.options()]
+            command.sections["Several machines"] = shared
             command.params += shared
         return command
 

@@ -52,9 +52,9 @@ def ask(job: Job) -> Job:
 
 def _answers() -> Iterator[str]:
     """Lines that are typed or piped in. If none can come, that is said before any work is done."""
-    if sys.stdin and sys.stdin.isatty():
+    if sys.stdin.isatty():
         return iter(sys.stdin.readline, "")
-    if sys.stdin and (first := sys.stdin.readline()):
+    if first := sys.stdin.readline():
         return chain([first], sys.stdin)
     cure = "Run it in a terminal, pipe in a line for each pair (a, b or =), or use --rule."
     raise Problem("--ask needs someone to answer, and there is no terminal.", cure)

@@ -91,7 +91,7 @@ class Session:
         self._stack.close()
         try:
             console.note([*fit.material.notes, *notes])
-            show_run(run, views, self.as_json, self.quiet)
+            show_run(run if self.as_json else _less_the_noted(run), views, self.as_json, self.quiet)
         finally:  # Even if `head` has closed the pipe.
             save_plot(views, self.plot)
         if self._fault:
@@ -115,6 +115,12 @@ class Session:
             yield
         except Exception as fault:
             self._fault = fault
+
+
+def _less_the_noted(run: Run) -> Run:
+    """A note has just named the columns that were left out, so the coach need not."""
+    noted = ("id-column", "constant-column")
+    return replace(run, findings=[each for each in run.findings if each.code not in noted])
 
 
 def show_run(

@@ -55,7 +55,6 @@ def starts_as_text(raw: bytes) -> bool:
 def _encoding(raw: bytes) -> str | None:
     for control in b"\a\b\x1a\x1b":  # A colour code or two would make a small file seem binary.
         raw = raw.replace(bytes([control]), b" ") if control in raw else raw
-    telling = (
-        2**16 if raw.isascii() else len(raw) + 1
-    )  # One accent, anywhere, may be the only clue.
+    # One accent, anywhere, may be the only clue.
+    telling = 2**16 if raw.isascii() else len(raw) + 1
     return chardet.detect(raw, max_bytes=telling, include_encodings=ENCODINGS)["encoding"]

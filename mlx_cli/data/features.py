@@ -86,9 +86,8 @@ class Input:
         if self.quantiles:
             values = column.values[rows]
             for place, part in enumerate(self.parts):
-                into[:, place] = (self._part(part, values) - self.centres[place]) / self.scales[
-                    place
-                ]
+                centre, scale = self.centres[place], self.scales[place]
+                into[:, place] = (self._part(part, values) - centre) / scale
             return
         codes = self.codes(column, rows)
         if self.coded:

@@ -9,7 +9,8 @@ from mlx_cli.data import features, sets
 from mlx_cli.data.options import Needs
 from mlx_cli.data.recipe import Recipe
 from mlx_cli.data.source import Origin
-from mlx_cli.data.study import FEWEST_TO_SPLIT, Study
+from mlx_cli.data.split import FEWEST_TO_SPLIT, VALIDATION_SHARE
+from mlx_cli.data.study import Study
 from mlx_cli.data.table import Column
 from mlx_cli.errors import Problem
 from mlx_cli.words import count, listing
@@ -72,7 +73,9 @@ def prepare(
         cure = "It takes at least two to learn anything, and far more to learn well."
         raise Problem(f"{study.table.name} leaves {count(len(train), 'row')} to learn from.", cure)
     enough = needs.validation and len(train) >= 2 * FEWEST_TO_SPLIT
-    train, validation = study.splitter.cut(train, 0.15) if enough else (train, train[:0])
+    train, validation = (
+        study.splitter.cut(train, VALIDATION_SHARE) if enough else (train, train[:0])
+    )
     columns, left_out = varying(study, train)
     notes = [] if needs.raw else list(study.notes)
     if left_out:
@@ -90,6 +93,7 @@ def prepare(
 
 
 def varying(study: Study, train: np.ndarray) -> tuple[list[Column], dict[str, str]]:
+    """The inputs that vary across the training rows, and why each other one is left out."""
     left_out = study.left_out | {
         column.name: "constant"
         for column in study.inputs
@@ -172,17 +176,10 @@ def _arrays(ready: Prepared) -> Data:
         xs, ys = ready.xs(rows), study.truth[rows]
         if target and target.classes:
             return Examples(xs, ys)
-        return Examples(
-            xs, ((ys - target.centre) / target.scale if target else ys).astype(xs.dtype)
-        )
+        scaled = (ys - target.centre) / target.scale if target else ys
+        return Examples(xs, scaled.astype(xs.dtype))
 
-    # A row without an answer must not bring in a held-out group, or the future, by the back door.
-    groups, spare = study.splitter.groups, study.unlabelled
-    if len(spare) and len(ready.test):
-        later = groups[spare] >= groups[ready.test].min()
-        spare = spare[
-            ~(later if study.splitter.by_time else np.isin(groups[spare], groups[ready.test]))
-        ]
+    spare = _spare_rows(study, ready.test)
     coded = [span.start for each, span in zip(recipe.inputs, recipe.spans) if "code" in each.parts]
     return Data(
         train=examples(ready.train),
@@ -191,3 +188,13 @@ def _arrays(ready: Prepared) -> Data:
         unlabelled=ready.xs(spare) if len(spare) else None,
         categorical=tuple(coded),
     )
+
+
+def _spare_rows(study: Study, test: np.ndarray) -> np.ndarray:
+    """Rows with no answer. None may bring in a held-out group, or the future, by the back door."""
+    groups, spare = study.splitter.groups, study.unlabelled
+    if not (len(spare) and len(test)):
+        return spare
+    if study.splitter.by_time:
+        return np.asarray(spare[groups[spare] < groups[test].min()])
+    return spare[~np.isin(groups[spare], groups[test])]

@@ -7,6 +7,10 @@ import numpy as np
 
 from mlx_cli.data.table import Column
 
+FEWEST_TO_SPLIT = 20
+TEST_SHARE, VALIDATION_SHARE = 0.2, 0.15
+STIRRERS = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)  # Multiplying by these stirs a hash's bits.
+
 
 @dataclass(frozen=True)
 class Splitter:
@@ -65,10 +69,7 @@ def twins(columns: Iterable[Column], rows: int) -> np.ndarray:
     for column in columns:
         values = np.nan_to_num(column.values + 0.0, nan=np.inf)  # One zero, and one NaN.
         prints ^= values.view(np.uint64)
-        for multiplier in (
-            0xBF58476D1CE4E5B9,
-            0x94D049BB133111EB,
-        ):  # Stir the bits, as a hash does.
+        for multiplier in STIRRERS:
             prints ^= prints >> np.uint64(31)
             prints *= np.uint64(multiplier)
     if np.diff(np.sort(prints)).all():

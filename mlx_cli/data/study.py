@@ -9,13 +9,12 @@ from mlx_cli.data import loading, sets
 from mlx_cli.data import target as targets
 from mlx_cli.data.options import CLASSES, QUANTITY, Needs, TableOptions
 from mlx_cli.data.source import whereabouts
-from mlx_cli.data.split import Splitter, ranks, twins
+from mlx_cli.data.split import FEWEST_TO_SPLIT, TEST_SHARE, Splitter, ranks, twins
 from mlx_cli.data.table import Column, Format, Table
 from mlx_cli.data.target import Target
 from mlx_cli.errors import Problem
 from mlx_cli.words import count, listing
 
-FEWEST_TO_SPLIT = 20
 LARGEST = 1e100  # Beyond this, squares of squares overflow.
 
 
@@ -70,7 +69,7 @@ def study(
     classes = truth if target and target.classes else None
     splitter = _splitter(table, options, same, classes, seed)
     rows = np.flatnonzero(known)
-    usual = 0.0 if needs.raw or len(rows) < FEWEST_TO_SPLIT else 0.2
+    usual = 0.0 if needs.raw or len(rows) < FEWEST_TO_SPLIT else TEST_SHARE
     train, test = splitter.cut(rows, usual if options.test is None else options.test)
     return Study(
         table=table,
@@ -114,9 +113,7 @@ def _usable(column: Column) -> Column:
     """An id or a text that is wanted after all is a number if it can be, or else a category."""
     if column.kind not in ("id", "text"):
         return column
-    if all(
-        (label.isdecimal() and not label.startswith("0")) or label == "0" for label in column.labels
-    ):
+    if all(each == "0" or (each.isdecimal() and each[0] != "0") for each in column.labels):
         values = np.array([*map(float, column.labels), np.nan])[column.values]
         return Column(column.name, Format("number"), values)
     return column.as_category()

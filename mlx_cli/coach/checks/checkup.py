@@ -14,7 +14,7 @@ from mlx_cli.data.study import study
 from mlx_cli.data.survey import Glance, glance
 from mlx_cli.data.table import Table
 from mlx_cli.errors import Problem
-from mlx_cli.knobs import knobs
+from mlx_cli.knobs import as_options
 from mlx_cli.records import plain
 from mlx_cli.words import command
 
@@ -81,9 +81,4 @@ def _examined(seen: Checkup, name: str, options: TableOptions, tasks: tuple[str,
 
 
 def _command(name: str, options: TableOptions) -> str:
-    words = []
-    for knob in knobs(TableOptions):
-        if value := getattr(options, knob.name):
-            for each in value if knob.repeats else [value]:
-                words += [knob.flag, knob.spell(each)]
-    return command("data", f"./{name}" if name.startswith("-") else name, *words)
+    return command("data", f"./{name}" if name.startswith("-") else name, *as_options(options))

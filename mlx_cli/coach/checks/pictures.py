@@ -62,12 +62,11 @@ def _faults(album: Album, sizes: np.ndarray) -> Iterator[Finding]:
 
 
 def _repeats(album: Album) -> Iterator[Finding]:
-    _, firsts, groups = np.unique(album.prints, return_index=True, return_inverse=True)
-    repeats = np.flatnonzero(firsts[groups] != np.arange(len(groups)))
-    torn = repeats[album.labels[repeats] != album.labels[firsts[groups[repeats]]]]
+    repeats = np.flatnonzero(album.twins != np.arange(len(album.twins)))
+    torn = np.flatnonzero(album.labels != album.labels[album.twins])  # Copies in another class.
     if len(repeats):
         at = (torn if len(torn) else repeats)[0]
-        pair = [firsts[groups[at]], at]
+        pair = [album.twins[at], at]
         yield finding(
             "duplicates",
             "convolutions/repeats",

@@ -5,8 +5,8 @@ import numpy as np
 from mlx_cli.coach.checks.subject import Subject
 from mlx_cli.coach.finding import Finding, Rank, finding
 from mlx_cli.data import sets
-from mlx_cli.data.split import sample
-from mlx_cli.data.study import FEWEST_TO_SPLIT, Study
+from mlx_cli.data.split import FEWEST_TO_SPLIT, sample
+from mlx_cli.data.study import Study
 from mlx_cli.data.table import Column
 from mlx_cli.words import count, listing, percent
 

@@ -47,6 +47,12 @@ class Album:
         return np.frombuffer(b"".join(sums), "<u8")
 
     @cached_property
+    def twins(self) -> np.ndarray:
+        """For each picture, the first that is identical to it."""
+        _, firsts, groups = np.unique(self.prints, return_index=True, return_inverse=True)
+        return firsts[groups]
+
+    @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.prints.tobytes() + self.labels.tobytes()).hexdigest()
 

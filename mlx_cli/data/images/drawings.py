@@ -65,9 +65,8 @@ def _drawn(design: str, copies: int, random: np.random.Generator) -> np.ndarray:
     corners = {corner: placed(corner) for stroke in strokes for corner in stroke}
     pixel = (np.arange(SIDE) + 1j * np.arange(SIDE)[:, None]).astype(np.complex64)
     away = np.full((copies, SIDE, SIDE), np.inf, np.float32)  # From the nearest stroke.
-    for start, end in (
-        pair for each in strokes for pair in pairwise(map(corners.__getitem__, each))
-    ):
+    lines = [(corners[a], corners[b]) for stroke in strokes for a, b in pairwise(stroke)]
+    for start, end in lines:
         along = ((pixel - start) * (1 / (end - start))).real.clip(0, 1)
         away = np.minimum(away, abs(pixel - start - along * (end - start)))
     pen = random.uniform(1.0, 1.6, (copies, 1, 1))

@@ -54,10 +54,9 @@ def _merged(training: Shelves, names: dict[str, str]) -> Iterator[str]:
 
 def _torn(album: Album) -> Iterator[str]:
     """A copy or a link in the wrong place would teach two answers for one picture."""
-    _, firsts, groups = np.unique(album.prints, return_index=True, return_inverse=True)
-    if len(torn := np.flatnonzero(album.labels != album.labels[firsts[groups]])):
-        pair = listing([album.files[firsts[groups[torn[0]]]], album.files[torn[0]]])
-        many = count(len(np.unique(groups[torn])), "picture")
+    if len(torn := np.flatnonzero(album.labels != album.labels[album.twins])):
+        pair = listing([album.files[album.twins[torn[0]]], album.files[torn[0]]])
+        many = count(len(np.unique(album.twins[torn])), "picture")
         yield f"Found {many} in more than one class, such as {pair}."
 
 

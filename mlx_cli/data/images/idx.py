@@ -44,15 +44,8 @@ def read(folder: Path) -> Album:
     named = NAMED.get(zlib.crc32(labels[0].data), "").split(",")
     classes = named if len(named) == len(numbers) > 1 else [*map(str, numbers)]
     own_test, where = len(labels[1]) if len(labels) > 1 else 0, folder.absolute()
-    return Album(
-        where.name,
-        np.concatenate(pixels),
-        places.astype(np.int32),
-        classes,
-        own_test,
-        (),
-        str(where),
-    )
+    joined, places = np.concatenate(pixels), places.astype(np.int32)
+    return Album(where.name, joined, places, classes, own_test, path=str(where))
 
 
 def _pair(files: dict[str, Path]) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from mlx_cli.data.images import photos
 from mlx_cli.errors import Problem
 from mlx_cli.words import count, harmless, listing
 
-TRAINING, VALIDATING, TESTING = PARTS = "train", "val", "test"
+PARTS = ("train", "val", "test")
 PART = re.compile(
     r"(?<![a-z])(?:(?P<train>train(?:ing)?)|(?P<val>val|valid|validation|dev)"
     r"|(?P<test>test(?:ing)?))(?=set|data|[^a-z]|$)"
@@ -118,9 +118,9 @@ def _parts(subfolders: list[Path]) -> dict[Path, str]:
     for rest, _ in Counter(rests.values()).most_common():
         parts = {each: str(named[each].lastgroup) for each in named if rests[each] == rest}
         kinds, others = set(parts.values()), (each for each in subfolders if each not in parts)
-        if TRAINING in kinds and len(kinds) > 1:
+        if "train" in kinds and len(kinds) > 1:
             return parts
-        if kinds == {TRAINING} and all(map(_only_wraps, parts)):
+        if kinds == {"train"} and all(map(_only_wraps, parts)):
             return {} if any(map(Search().pictures, others)) else parts
     return {}
 

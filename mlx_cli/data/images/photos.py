@@ -18,6 +18,7 @@ T = TypeVar("T")
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "PPM")
 APPLE = (".heic", ".heif")  # Pictures that Pillow cannot read. They must not pass for strays.
 SUFFIXES = {end for end, kind in Image.registered_extensions().items() if kind in FORMATS}
+ORIENTATION = 0x0112  # The tag in which a camera notes how it was held.
 BUNCH = 32  # Files that one thread reads at a time.
 
 warnings.filterwarnings("ignore", module="PIL")  # Odd metadata is no concern of a learner's.
@@ -30,7 +31,7 @@ def is_picture(path: Path) -> bool:
 def size_of(path: Path) -> tuple[int, int]:
     """Height and width, from the file's header alone."""
     with _opened(path) as image:
-        on_its_side = image.format != "PNG" and image.getexif().get(0x0112) in (5, 6, 7, 8)
+        on_its_side = image.format != "PNG" and image.getexif().get(ORIENTATION) in (5, 6, 7, 8)
         return image.size if on_its_side else (image.height, image.width)
 
 

@@ -11,14 +11,13 @@ from mlx_cli.data.images.recipe import ImageRecipe, ink_of
 from mlx_cli.data.options import CLASSES
 from mlx_cli.data.sets import MADE_UP
 from mlx_cli.data.source import Origin
-from mlx_cli.data.split import Splitter
+from mlx_cli.data.split import FEWEST_TO_SPLIT, TEST_SHARE, VALIDATION_SHARE, Splitter
 from mlx_cli.data.table import Format
 from mlx_cli.data.target import Target
 from mlx_cli.errors import Problem
 from mlx_cli.words import count, listing
 from mlx_models.contract import Data, Examples
 
-FEWEST_TO_SPLIT = 20
 MOST_VALIDATION = 10_000
 NONE, NO_PRINTS = np.zeros(0, np.int64), np.zeros(0, np.uint64)
 
@@ -74,7 +73,7 @@ class Pictures:
     def dealt(self, rows: np.ndarray, test: np.ndarray, validate: bool) -> "Pictures":
         """The same album, learned from `rows`, of which some may be kept to check progress."""
         enough = validate and len(rows) >= 2 * FEWEST_TO_SPLIT
-        share = min(0.15, MOST_VALIDATION / 2 / len(rows)) if enough else 0
+        share = min(VALIDATION_SHARE, MOST_VALIDATION / 2 / len(rows)) if enough else 0
         train, validation = self.splitter.cut(rows, share) if share else (rows, NONE)
         return replace(self, train=train, validation=validation, test=test)
 
@@ -91,7 +90,7 @@ def split(
         train, test = rows[: -album.own_test], rows[-album.own_test :]
         train, test = _without_copies(album, train, test, groups, notes), test[fresh[test]]
     else:
-        usual = 0.2 if len(rows) >= FEWEST_TO_SPLIT else 0.0
+        usual = TEST_SHARE if len(rows) >= FEWEST_TO_SPLIT else 0.0
         test = _held_out(splitter, fresh, usual if options.test is None else options.test)
         train = np.setdiff1d(rows, test)
     if options.per_class:

@@ -94,11 +94,9 @@ def quoted(text: str) -> str:
 
 
 def blanked(text: pl.Series, where: pl.Series) -> pl.Series:
-    return (
-        text.zip_with(~where.fill_null(False), pl.Series([None], dtype=text.dtype))
-        if where.any()
-        else text
-    )
+    if not where.any():
+        return text
+    return text.zip_with(~where.fill_null(False), pl.Series([None], dtype=text.dtype))
 
 
 def is_blank(text: pl.Series) -> pl.Series:

@@ -71,7 +71,7 @@ def _iso_days(text: pl.Series) -> pl.Series | None:
         return None
     if found[1]:
         pattern = f"%Y-%m-%d{found[1]}%H:%M:%S%.f{found[2]}"
-        days = text.str.to_datetime(pattern, time_unit="us", strict=False).dt.epoch("us") / 864e8
+        days = text.str.to_datetime(pattern, time_unit="us", strict=False).dt.epoch("us") / 86_400e6
     else:
         days = text.str.to_date("%Y-%m-%d", strict=False).cast(pl.Float64)
     return days if days.null_count() == text.null_count() else None

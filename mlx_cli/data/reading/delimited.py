@@ -42,7 +42,8 @@ def read_delimited(name: str, data: bytes) -> Sheet:
 
 def _count_lines(data: bytes) -> int:
     codes, step = np.frombuffer(data, np.uint8), 1 << 18  # NumPy is quickest on small pieces.
-    ends = sum(np.count_nonzero(codes[at : at + step] == 10) for at in range(0, len(data), step))
+    pieces = (codes[at : at + step] for at in range(0, len(data), step))
+    ends = sum(np.count_nonzero(piece == ord("\n")) for piece in pieces)
     return int(ends) + (not data.endswith(b"\n"))
 
 
@@ -132,9 +133,8 @@ def _cut_quickly(data: bytes, separator: str, height: int, width: int) -> Grid |
     starts, widths = np.cumsum(spans) - spans, np.full(frame.height, width)
     if frame[:, -1].has_nulls():  # Polars pads short rows without a word.
         marks = np.fromiter((line.count(mark) for line in io.BytesIO(data)), int, height)
-        widths = (
-            1 + np.add.reduceat(marks, starts) - (_count(frame, separator) if has_quotes else 0)
-        )
+        inside_cells = _count(frame, separator) if has_quotes else 0
+        widths = 1 + np.add.reduceat(marks, starts) - inside_cells
     if all(mark + b" " in line for line in data[:10_000].split(b"\n")[:2]):
         frame = frame.select(pl.all().str.strip_chars_start(" "))
     return frame.get_columns(), starts + 1, widths

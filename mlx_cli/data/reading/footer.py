@@ -70,9 +70,8 @@ def _is_summary(sheet: Sheet, grid: pl.DataFrame, rows: np.ndarray) -> bool:
     above = rows[:-1]
     if not words:  # With no label, it takes a gap where one belongs, and every amount adding up.
         gap = 0 not in cells and len(above) > 3 and not grid[:, 0].gather(above).has_nulls()
-        return (
-            gap and len(amounts) > 1 and all(_adds_up(grid[:, at], rows, False) for at in amounts)
-        )
+        sums = (_adds_up(grid[:, at], rows, averages=False) for at in amounts)
+        return gap and len(amounts) > 1 and all(sums)
     label = cells[words[0]]
     if not _SUMMARY.fullmatch(label) or grid.width == 1:
         return False

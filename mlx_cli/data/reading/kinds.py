@@ -1,11 +1,13 @@
 """Giving each column its kind: number, category, date, id or text."""
 
+import math
 import re
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from mlx_cli.data.names import words_of
 from mlx_cli.data.reading import dates, ids, numbers
 from mlx_cli.data.reading.cells import Cells, quoted, sample
 from mlx_cli.data.reading.labels import as_category, as_spelled
@@ -85,7 +87,7 @@ def _written_numbers(cells: Cells, both: numbers.Readings) -> Column | None:
 def _numbers(cells: Cells, values: np.ndarray, format_: Format, why: str) -> Column:
     """A column of few values may become classes, which should be spelled as the user had them."""
     column = Column(cells.name, format_, values, why=why)
-    opening = {value for value in values[:1000].tolist() if value == value}
+    opening = {value for value in values[:1000].tolist() if not math.isnan(value)}
     if len(opening) > 20:
         return column
     firsts = {value: cells.text[int(np.argmax(values == value))].strip() for value in opening}
@@ -99,7 +101,7 @@ def _are_whole(column: Column) -> bool:
 
 def _second_look(cells: Cells, column: Column, barred: tuple[Kind, ...]) -> Column:
     """Whole numbers may be dates, ids or codes, though only their name can say so."""
-    if re.search(r"\b(date|datum|dob)\b", ids.words_of(cells.name)):
+    if re.search(r"\b(date|datum|dob)\b", words_of(cells.name)):
         values = column.values[~column.missing]
         if values.min() > 20_000 and not dates.strays(dates.readings(cells.text)).any():
             return read_as(cells, "date", "dates, written as in 20240425")

@@ -23,9 +23,7 @@ from mlx_cli.errors import Problem
 
 Cell = str | bytes  # Bytes spell a JSON number with decimals, whose point is never in doubt.
 DOUBTFUL, STRAY, UNASKED = "doubtful", "stray", ""
-IN_DOUBT = (
-    math.inf
-)  # Stands for a value that waits on the rest of its row. No real one is infinite.
+IN_DOUBT = math.inf  # A value that waits on the rest of its row. No real one is infinite.
 MOST_REMEMBERED, LONGEST_REMEMBERED = 2000, 100
 _PLAIN = re.compile(r"-?[0-9]{1,15}(\.([0-9]{1,2}|[0-9]{4,20}))?")  # 1.234 may be thousands.
 _ISO = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
@@ -61,7 +59,7 @@ class CellReader:
                 rest.append(cell)
             else:
                 found[cell] = value
-        for shows, alike in self._sorted(rest, are_doubtful=habit != UNASKED):
+        for shows, alike in self._grouped(rest, are_doubtful=habit != UNASKED):
             heard: list[str] = []
             must_wait = shows == DOUBTFUL and habit == UNASKED
             values = [IN_DOUBT] * len(alike) if must_wait else self._read(alike, heard, habit)
@@ -84,7 +82,7 @@ class CellReader:
                 return float((date.fromisoformat(text) - _1970).days)
         return None
 
-    def _sorted(self, cells: list[Cell], are_doubtful: bool) -> list[tuple[str, list[Cell]]]:
+    def _grouped(self, cells: list[Cell], are_doubtful: bool) -> list[tuple[str, list[Cell]]]:
         """Groups of cells that are written alike, and that show the same thing."""
         if not cells or self.format.kind not in _VARYING:
             return [("", cells)] if cells else []

@@ -1,5 +1,6 @@
 """JSON objects -> typed columns, each row read as if it were the only one in its file."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -115,7 +116,7 @@ def _column(
     name, format = reader.name, reader.format
     read = _read(reader, dict(enumerate(cells)), notes)
     if format.kind not in ("number", "date"):
-        labels = [cell for cell, value in read.items() if value == value]
+        labels = [cell for cell, value in read.items() if not math.isnan(value)]
         places = {cell: place for place, cell in enumerate(labels)}
         codes = np.array([places.get(cell, -1) for cell in cells], np.int32)
         return Column(name, format, codes, [spelled(each).strip() for each in labels])

@@ -34,8 +34,8 @@ def read_parquet(name: str, raw: bytes) -> Sheet:
             f"{name} is damaged, or holds what Parquet tables seldom do.", cure
         ) from error
     names = ["index" if each.name == "__index_level_0__" else each.name for each in columns]
-    true = [part.dtype.is_numeric() or part.dtype == pl.Duration for part in parts]
-    return _fill(Sheet(name, {}, np.arange(frame.height) + 1, "row"), names, columns, true)
+    true_numbers = [part.dtype.is_numeric() or part.dtype == pl.Duration for part in parts]
+    return _fill(Sheet(name, {}, np.arange(frame.height) + 1, "row"), names, columns, true_numbers)
 
 
 def _unnested(column: pl.Series) -> Iterator[pl.Series]:
@@ -78,8 +78,8 @@ def read_json(name: str, data: bytes) -> Sheet:
         "".join(places).encode()
     except UnicodeError:
         raise Problem(f"{name} holds half of a \\u pair.", "Write it again as UTF-8.") from None
-    true = [key in fractions for key in places]
-    return _fill(Sheet(name, {}, np.array(lines)), list(places), columns, true)
+    true_numbers = [key in fractions for key in places]
+    return _fill(Sheet(name, {}, np.array(lines)), list(places), columns, true_numbers)
 
 
 def _objects(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -125,9 +125,11 @@ def _flatten(
             cells[path] = json.dumps(value, ensure_ascii=False, default=bytes.decode)
 
 
-def _fill(sheet: Sheet, names: list[str], columns: list[pl.Series], true: list[bool]) -> Sheet:
+def _fill(
+    sheet: Sheet, names: list[str], columns: list[pl.Series], true_numbers: list[bool]
+) -> Sheet:
     if not names or len(sheet.lines) == 0:
         raise Problem(f"{sheet.name} has no rows.", "A table needs at least one row of values.")
     sheet.columns = dict(zip(distinct_names(sheet, names), columns))
-    sheet.true_numbers = set(compress(sheet.columns, true))
+    sheet.true_numbers = set(compress(sheet.columns, true_numbers))
     return sheet

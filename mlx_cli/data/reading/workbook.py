@@ -39,8 +39,10 @@ def read_workbook(name: str, raw: bytes, wanted: str | None, expected: Collectio
     _fill_merged(rows, merged)
     columns = columns_of(name, ([_spell(cell) for cell in row] for row in rows))
     named = {str(at): column for at, column in enumerate(columns)}
-    true = {str(at) for row in rows for at, cell in enumerate(row) if _is_fraction(cell)}
-    return Sheet(name, named, np.arange(len(rows)) + 1, "row", true_numbers=true, notes=notes)
+    true_numbers = {str(at) for row in rows for at, cell in enumerate(row) if _is_fraction(cell)}
+    return Sheet(
+        name, named, np.arange(len(rows)) + 1, "row", true_numbers=true_numbers, notes=notes
+    )
 
 
 def _fill_merged(

@@ -80,8 +80,10 @@ def _set_aside(text: str) -> tuple[str, str]:
 
 
 def check(corpus: Corpus) -> None:
-    cure = f"A model needs at least {FEWEST:,}, and learns far better from 100,000 or more."
+    better = "and learns far better from 100,000 or more"
     if not corpus.text.strip():
-        raise Problem(f"{corpus.name} is empty.", cure.replace(", and", " characters, and"))
+        cure = f"A model needs at least {FEWEST:,} characters, {better}."
+        raise Problem(f"{corpus.name} is empty.", cure)
     if len(corpus.text) < FEWEST:
+        cure = f"A model needs at least {FEWEST:,}, {better}."
         raise Problem(f"{corpus.name} has only {count(len(corpus.text), 'character')}.", cure)

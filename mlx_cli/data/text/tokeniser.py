@@ -126,12 +126,8 @@ def _usual_size(kind: str, characters: int, alphabet: int) -> int:
 
     With a round size, code that was compiled for one text fits the next.
     """
-    longer = 10_000 if kind == WORDS else min(characters // 200, 800)
-    return (
-        2 ** math.ceil(math.log2(alphabet + longer))
-        if alphabet + longer < 512
-        else 512 * math.ceil((alphabet + longer) / 512)
-    )
+    size = alphabet + (10_000 if kind == WORDS else min(characters // 200, 800))
+    return int(2 ** math.ceil(math.log2(size))) if size < 512 else 512 * math.ceil(size / 512)
 
 
 def _codes(text: str) -> Int[np.ndarray, " characters"]:

@@ -49,7 +49,7 @@ def read_layout(path: str) -> tuple[str, ...]:
     lines = lines[drawn[0] : drawn[-1] + 1]
     _check_lines(name, dict(enumerate(lines, drawn[0] + 1)))
     drawing = Drawing(name, drawn[0] + 1, Floor(tuple(lines)))
-    for fault in _faults(drawing):
+    if fault := next(_faults(drawing), None):
         raise fault
     return drawing.floor.rows
 
