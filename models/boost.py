@@ -96,6 +96,7 @@ class Boost:
         self, weights: Weights, xs: Float[np.ndarray, "rows inputs"]
     ) -> Float[np.ndarray, "rows classes"]:
         scores = self._for_each_class(totals(weights, xs))
+        # Softmax, written out because `chances` would bring JAX, which trees do without.
         return np.asarray(np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)))
 
     def contributions(self, weights: Weights, xs: np.ndarray, background: np.ndarray) -> Shares:

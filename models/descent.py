@@ -119,7 +119,7 @@ def walk(
 
     `batches[i]` lists the rows that step i may look at; without it, each step sees every row.
     """
-    return joined(_leg(descent, walker, knobs, batches, rows, steps))
+    return joined(_leg(descent, walker, knobs, joined(batches), rows, steps))
 
 
 def _leg(
@@ -144,7 +144,7 @@ def _leg(
 @partial(jax.jit, static_argnums=0)
 def one_step(descent: Descent, walker: Walker, knobs: Knobs, seen: Rows) -> tuple[Walker, Array]:
     """One revision, for a walk whose loop is left to Python."""
-    return joined(descent.revise(walker, seen, knobs))
+    return joined(descent.revise(walker, joined(seen), knobs))
 
 
 @partial(jax.jit, static_argnums=0)
@@ -152,5 +152,9 @@ def walk_together(
     descent: Descent, party: Walker, knobs: Knobs, batches: Array | None, rows: Rows, steps: Any
 ) -> Walker:
     """The same walk for a whole party at once, each walker with their own knobs and batches."""
-    own = split((party, knobs, batches), WALKERS)
-    return joined(jax.vmap(lambda *each: _leg(descent, *each, rows, steps)[0])(*own))
+
+    def alone(walker: Walker, knobs: Knobs, batches: Array | None) -> Walker:
+        return _leg(descent, walker, knobs, batches, rows, steps)[0]
+
+    own = split(joined((party, knobs, batches)), WALKERS)
+    return joined(jax.vmap(alone)(*own))

@@ -13,8 +13,8 @@ import numpy as np
 from jaxtyping import Array, Float
 
 STEPS = 50  # From static to a picture.
+# The noise level before each step, and after the last. It lingers where detail is settled.
 SCHEDULE = np.sin(np.pi / 2 * np.linspace(1, 0, STEPS + 1) ** 1.5).astype(np.float32)
-"""The noise level before each step, and after the last. It lingers where detail is settled."""
 
 
 def noised(clean: Any, noise: Any, level: Any) -> Any:

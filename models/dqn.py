@@ -17,6 +17,7 @@ from flax import nnx
 from jaxtyping import Array, Float, PyTree
 
 from mlx_models.contract import Weights
+from mlx_models.optimizers import blank_memory
 from mlx_models.practice import Practises, Progress
 from mlx_models.replay import Line, recall, remember, written_up
 from mlx_models.wiring import wired
@@ -112,8 +113,8 @@ class DQN(Practises):
         (inputs,) = jax.eval_shape(world.observe, state, np.int32(0)).shape
         theta, unit = _first_guess((inputs, *self.layers, 1), seed), _unit(world.rewards)
         line = Line(state, np.int32(0), np.float32(0), state, np.float32(0))  # type: ignore[arg-type]
-        momentum = _blank(jax.eval_shape(_optimizer(0.0).init, theta))
-        memory = _blank(line, REMEMBERED)
+        momentum = blank_memory(_optimizer, theta)
+        memory = jax.tree.map(lambda each: np.zeros((REMEMBERED, *each.shape), each.dtype), line)
         return Learner(theta, unit, {**theta, "unit": unit}, momentum, memory, games)
 
     def learn(self, now: Progress, world: World, key: Array) -> tuple[Learner, Array]:
@@ -184,10 +185,6 @@ def _unit(pay: Rewards) -> np.float32:
     """Steps and pellets come by the dozen, and losses, once it has learned, come seldom."""
     sizes = np.abs([20 * pay.step, 20 * pay.pellet, pay.ghost, pay.win, pay.lose / 5])
     return np.float32(sizes.max() or 1)
-
-
-def _blank(like: PyTree, *rows: int) -> PyTree:
-    return jax.tree.map(lambda each: np.zeros((*rows, *each.shape), each.dtype), like)
 
 
 def _depths(weights: Weights) -> range:

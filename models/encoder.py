@@ -122,7 +122,8 @@ def embed(
 ) -> Float[np.ndarray, "texts width"]:
     """An arrow of length 1 for each text. Only three shapes are ever compiled."""
     total = sum(map(len, texts))
-    length, height = LONGEST // 2 if total <= LONGEST // 2 else LONGEST, 8 if total > 2000 else 1
+    length = LONGEST // 2 if total <= LONGEST // 2 else LONGEST
+    height = 8 if total > 2000 else 1  # Rows read at one time.
     packed = pack(texts, length)
     arrows = np.zeros((len(texts), encoder.places.shape[1]), np.float32)
     for start in range(0, len(packed[0]), height):

@@ -59,9 +59,8 @@ class Searcher:
         self, theta: PyTree, positions: Positions, luck: np.random.Generator | None = None
     ) -> Thoughts:
         """With luck it samples among the moves that it likes. Without, it plays its best."""
-        key, noise = (
-            (luck.integers(2**32, size=2, dtype=np.uint32), 1.0) if luck else (NO_LUCK, 0.0)
-        )
+        key = luck.integers(2**32, size=2, dtype=np.uint32) if luck else NO_LUCK
+        noise = 1.0 if luck else 0.0
         thoughts: Thoughts = in_blocks(partial(_think, self, theta, key, noise), positions)
         return thoughts
 

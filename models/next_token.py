@@ -44,7 +44,7 @@ class Guesser(ABC):
         given = {name: value for name in Plan._fields if (value := getattr(self, name))}
         plan = self.plans[self.effort].fitted(size, MOST_PASSES[self.effort], given)
         dropout = plan.restraint(size).dropout if self.dropout is None else self.dropout
-        return self.shaped(data.vocabulary, *plan[:3], dropout), plan
+        return self.shaped(data.vocabulary, plan.width, plan.depth, plan.context, dropout), plan
 
     def init(self, data: Tokens, seed: int) -> Watched:
         shape, plan = self.planned(data)

@@ -141,9 +141,8 @@ def _discounts(counts: np.ndarray) -> Float[np.ndarray, "4"]:
         return np.array([0, 0.5, 1, 1.5])
     once, twice, thrice, four = (max(np.sum(counts == times), 1) for times in (1, 2, 3, 4))
     ratio = once / (once + 2 * twice)
-    taken = np.array([1, 2, 3]) - ratio * np.array(
-        [2 * twice / once, 3 * thrice / twice, 4 * four / thrice]
-    )
+    deserved = ratio * np.array([2 * twice / once, 3 * thrice / twice, 4 * four / thrice])
+    taken = np.array([1, 2, 3]) - deserved
     return np.append(0, np.maximum(taken, 0.1))
 
 

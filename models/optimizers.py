@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, Float, PyTree, ScalarLike
 
@@ -89,9 +90,14 @@ def _evened(speed: Float[Array, "*inputs outputs"], rounds: int) -> Float[Array,
     for _ in range(rounds):
         square = wide @ wide.T
         wide = 3.4445 * wide + (2.0315 * square @ square - 4.775 * square) @ wide
-    return (wide.T if inputs > outputs else wide).reshape(speed.shape) * max(
-        1, outputs / inputs
-    ) ** 0.5
+    evened = wide.T if inputs > outputs else wide
+    return evened.reshape(speed.shape) * max(1, outputs / inputs) ** 0.5
+
+
+def blank_memory(optimizer: Optimizer, theta: PyTree) -> PyTree:
+    """What it remembers before its first step: zeros, made without compiling anything."""
+    shapes = jax.eval_shape(optimizer(1.0).init, theta)
+    return jax.tree.map(lambda like: np.zeros(like.shape, like.dtype), shapes)
 
 
 OPTIMIZERS: dict[str, Optimizer] = {

@@ -8,9 +8,9 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from mlx_models.contract import Examples
-from mlx_models.descent import LEG, Descent, Knobs
+from mlx_models.descent import Descent, Knobs
 from mlx_models.optimizers import adam
-from mlx_models.walking import carry_on, set_out
+from mlx_models.walking import set_out, to_the_end
 
 CAUTION = 2.0  # How much evidence it takes to move a token's points away from nothing.
 
@@ -34,10 +34,7 @@ def learn_points(preferences: Examples, vocabulary: int) -> Float[np.ndarray, " 
     """A verdict is 1 if the first text was preferred, 0 if the second, and a half for a tie."""
     descent = Descent(lead, bradley_terry, adam, summed=True, penalised=True)
     knobs = Knobs(alpha=0.1, revs=200, l2=CAUTION, fade=1.0)
-    state = set_out(descent, np.zeros(vocabulary), preferences, knobs)
-    while not state.stop:
-        state, _ = carry_on(state, LEG)
-    return np.asarray(state.theta)
+    return np.asarray(to_the_end(set_out(descent, np.zeros(vocabulary), preferences, knobs)).theta)
 
 
 def standardised(

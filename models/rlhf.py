@@ -20,7 +20,7 @@ from mlx_models.language import Sampling, sample
 from mlx_models.optimizers import adam
 from mlx_models.token_network import Network, Shape, packed, surprises
 from mlx_models.transformer import Transformer
-from mlx_models.walking import Walk, set_out
+from mlx_models.walking import Walk, heard_from, set_out
 
 BATCH, LENGTH = 32, 32  # Texts written for one revision, and the tokens in each.
 FORESIGHT = 0.7  # A token is credited with this share of what the next is credited with.
@@ -95,14 +95,14 @@ class RLHF:
     @np.errstate(all="ignore")  # A diverged model's numbers overflow.
     def advance(self, state: Walk, school: School, steps: int) -> tuple[Walk, Report]:
         """One revision, which is slow enough to fill an advance."""
-        walker, rev = state.walker, int(state.walker.rev)
-        tuned = replace(school.pupil, theta=jax.device_put(walker.theta))
+        walker, rev = jax.device_put(state.walker), int(state.walker.rev)
+        tuned = replace(school.pupil, theta=walker.theta)
         texts = written(tuned, school.opening, [int(walker.seed), rev])
         points, strayed = school.points[texts], straying(tuned, school, texts)
         rewards = points - self.penalty * strayed
         outcome = Outcome(texts, advantages(rewards))
         seen = Rows(_before(texts, school.opening), outcome, np.ones(BATCH, np.float32))
-        walker, _ = jax.device_get(one_step(state.descent, walker, state.knobs, seen))
+        walker = heard_from(one_step(state.descent, walker, state.knobs, seen)[0])
         sums = {"loss": -rewards, "judge": points}
         measures = {name: each.sum(axis=1) for name, each in sums.items()}
         measures |= {"truth": school.truth(texts)} if school.truth else {}

@@ -20,13 +20,10 @@ def _product(axes: str, left: Array, right: Array) -> Array:
 def _blame(inputs: tuple[Array, Array], slope: Array) -> tuple[Array, Array]:
     """Written out, since on a CPU only these two layouts keep to the quick kind of number."""
     xs, kernel = inputs
-    slope, across = (
-        slope.reshape(-1, slope.shape[-1]),
-        xs.transpose(2, 0, 1).reshape(len(kernel), -1),
-    )
-    return _product("to,io->ti", slope, kernel).reshape(xs.shape), _product(
-        "it,to->io", across, slope
-    )
+    slope = slope.reshape(-1, slope.shape[-1])  # [tokens, outputs]
+    across = xs.transpose(2, 0, 1).reshape(len(kernel), -1)  # [inputs, tokens]
+    on_xs = _product("to,io->ti", slope, kernel).reshape(xs.shape)
+    return on_xs, _product("it,to->io", across, slope)
 
 
 times.defvjp(lambda xs, kernel: (times(xs, kernel), (xs, kernel)), _blame)

@@ -123,10 +123,8 @@ def _knee(values: np.ndarray) -> float:
     low, middle, high = np.quantile(values, [0.1, 0.5, 0.9])
     if low < 0 or high - middle <= 1.25 * (middle - low):
         return 0.0
-    knee, ends = (
-        low / 2 or np.quantile(values[values > 0], 0.25),
-        np.quantile(values, [0.02, 0.5, 0.98]),
-    )
+    knee = low / 2 or np.quantile(values[values > 0], 0.25)
+    ends = np.quantile(values, [0.02, 0.5, 0.98])
     # Squeezing one tail stretches the other. It must leave the two more alike than they were.
     before, after = (np.diff(each) + 1e-300 for each in (ends, _squeeze(ends, knee)))
     return float(knee) if before.min() * after.max() <= after.min() * before.max() else 0.0
@@ -143,11 +141,9 @@ def _marks(values: np.ndarray) -> tuple[float, float, bool]:
     middle = float(np.median(values))
     strays = np.abs(values - middle)
     if np.mean(strays == 0) < 0.5:
-        return (
-            middle,
-            float(max(np.median(strays) / 0.6745, np.quantile(strays, 0.75) / 1.15)),
-            False,
-        )
+        # On a bell curve, half of the strays are within 0.6745 and three quarters within 1.15.
+        spread = max(np.median(strays) / 0.6745, np.quantile(strays, 0.75) / 1.15)
+        return middle, float(spread), False
     if np.count_nonzero(strays) >= 5:
         return middle, float(np.quantile(strays[strays > 0], 0.75) / 1.5), True
     return middle, float(values.std() or abs(middle) or 1), True

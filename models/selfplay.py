@@ -20,7 +20,7 @@ from mlx_models.contract import Report, Stop, Weights
 from mlx_models.lookahead import Searcher
 from mlx_models.minimax import Player, any_best, examiner, match
 from mlx_models.mlp import named
-from mlx_models.optimizers import adam
+from mlx_models.optimizers import adam, blank_memory
 from mlx_models.worlds.games import PRACTICE, VALIDATION
 
 TURNS = 8  # Moves that each game goes on by, in a round.
@@ -59,12 +59,9 @@ class SelfPlay:
 
     def init(self, data: BoardGame, seed: int) -> Student:
         theta = self.untrained(seed)
-        momentum = jax.tree.map(
-            lambda like: np.zeros(like.shape, like.dtype), jax.eval_shape(adam(1.0).init, theta)
-        )
         shapes = (0, data.squares, 2), (0, data.moves), (0,)
         nothing = Lessons(*map(np.zeros, shapes, (bool, np.float32, np.float32)))
-        return Student(theta, momentum, data.start(BLOCK), nothing, seed)
+        return Student(theta, blank_memory(adam, theta), data.start(BLOCK), nothing, seed)
 
     def advance(self, state: Student, data: BoardGame, steps: int) -> tuple[Student, Report]:
         first, measures = state.round + 1, list[tuple[float, ...]]()

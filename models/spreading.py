@@ -21,7 +21,10 @@ def split(arrays: PyTree, axis: str) -> PyTree:
 
 
 def joined(arrays: PyTree) -> PyTree:
-    """Inside `jit`: every device ends up with the whole answer."""
+    """Inside `jit`: every device holds all of these.
+
+    It is for answers, and for NumPy arguments, which JAX would try to cut into equal shares.
+    """
     if jax.sharding.get_abstract_mesh().empty:
         return arrays
     return jax.lax.with_sharding_constraint(arrays, PartitionSpec())

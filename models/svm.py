@@ -17,7 +17,7 @@ from mlx_models.chances import Votes, both_sides, for_every_class, sharpness, so
 from mlx_models.contract import Data, Examples, Report, Stop, Weights
 from mlx_models.linear import Linear
 from mlx_models.logistic import Logistic
-from mlx_models.walking import pad
+from mlx_models.walking import pad, to_the_end
 from mlx_models.whitening import products
 
 FOLDS = 3  # Practice roads, each built without a share of the rows, to learn how sure to be.
@@ -145,10 +145,7 @@ def _trust(scores: Float[np.ndarray, "rows present"], ys: Int[np.ndarray, " rows
     # Roads that were built apart share no scale, so a logistic regression weighs them up.
     some = np.random.default_rng(0).permutation(rows)[:20_000]
     judge, record = Logistic(), Data(Examples(scores[some], ys[some]), classes=classes)
-    walk = judge.init(record, 0)
-    while not walk.stop:
-        walk, _ = judge.advance(walk, record, 1000)
-    return Linear(**judge.finish(walk, record))
+    return Linear(**judge.finish(to_the_end(judge.init(record, 0)), record))
 
 
 def _unseen_scores(state: Building) -> Float[np.ndarray, "rows present"]:

@@ -26,6 +26,7 @@ from mlx_models.descent import (
     walk,
     walk_together,
 )
+from mlx_models.optimizers import blank_memory
 from mlx_models.spreading import on_cpu, sent
 
 STOPS: tuple[Stop | None, ...] = (None, "finished", "converged", "diverged")  # By `status`.
@@ -70,8 +71,7 @@ def set_out(
     # A looped walk is handed a batch at a time. Any other keeps all its rows on the device.
     rows = rows if _is_looped(descent) and batch else sent(Rows(*map(pad, rows)))
     theta = jax.tree.map(lambda part: np.asarray(part, real), theta)
-    shapes = jax.eval_shape(descent.optimizer(1.0).init, theta)
-    memory = jax.tree.map(lambda like: np.zeros(like.shape, like.dtype), shapes)
+    memory = blank_memory(descent.optimizer, theta)
     walker = Walker(theta, memory, np.int32(0), np.uint32(seed), np.int32(WALKING))
     knobs = Knobs(*(np.asarray(knob, real) for knob in knobs))._replace(revs=np.int32(knobs.revs))
     return Walk(descent, rows, size, batch, knobs, walker, kit)
@@ -95,23 +95,30 @@ def carry_on(state: Walk, steps: int) -> tuple[Walk, Report]:
     leg = _step_by_step if _is_looped(state.descent) else walk
     walker, knobs = sent((state.walker, state.knobs))
     walker, trail = leg(state.descent, walker, knobs, batches, state.rows, np.int32(steps))
-    # Only the news comes back. The weights stay on the device for the next leg.
-    trail, news = jax.device_get((trail, walker[2:]))
-    walker = Walker(walker.theta, walker.memory, *news)
+    walker, trail = heard_from(walker), np.asarray(trail)
     state = replace(state, walker=walker)
     noted = int(walker.rev) - first + (state.stop is not None)  # The last place is noted too.
     measures = dict(zip(("loss", "steepness", *state.descent.watched), trail[:noted].T))
     return state, Report(first + np.arange(noted), measures, int(state.knobs.revs), state.stop)
 
 
+def heard_from(walker: Walker) -> Walker:
+    """Only the news comes back. The weights stay on the device for the next leg."""
+    rev, seed, status = jax.device_get((walker.rev, walker.seed, walker.status))
+    return walker._replace(rev=rev, seed=seed, status=status)
+
+
+def to_the_end(state: Walk) -> Walk:
+    while not state.stop:
+        state, _ = carry_on(state, LEG)
+    return state
+
+
 def descend(
     descent: Descent, theta: PyTree, xs: np.ndarray, ys: np.ndarray, alpha: float, revs: int
 ) -> PyTree:
     """Walk all the way in one call, and return the theta that was reached."""
-    state = set_out(descent, theta, Examples(xs, ys), Knobs(alpha, revs))
-    while not state.stop:
-        state, _ = carry_on(state, LEG)
-    return state.theta
+    return to_the_end(set_out(descent, theta, Examples(xs, ys), Knobs(alpha, revs))).theta
 
 
 def _step_by_step(

@@ -47,6 +47,13 @@ def test_auto_takes_an_accelerator_only_for_heavy_work(monkeypatch, line, expect
         Experiment(Job.of(name, **dict(each.split("=") for each in settings)))
 
 
+def test_borrowing_a_network_leaves_the_device_open(mlx, monkeypatch):
+    mlx.json("train cnn --filters 4 --revs 1")
+    job = Job.of("cnn", parent="last")
+    monkeypatch.setattr(engine, "cpus", lambda: pytest.fail("That shuts out any accelerator."))
+    assert job.entry.load_guide().load(job).lender
+
+
 def test_heavy_work_stays_on_the_cpu_when_there_is_nothing_else(monkeypatch):
     monkeypatch.setattr(engine, "is_installed", lambda kind: False)
     assert devices.choose(CATALOGUE["cnn"], "auto", 1e15).name == "cpu"
@@ -90,6 +97,17 @@ def test_on_a_tpu_a_line_uses_float32_and_says_so(mlx, pretend):
 )
 def test_only_networks_use_bfloat16_and_only_where_it_exists(model, device, rough):
     assert devices.Place(SimpleNamespace(**device), CATALOGUE[model]).rough == rough
+
+
+def test_an_older_gpu_races_in_float32(monkeypatch):
+    seen = set()
+    monkeypatch.setattr(jax, "device_put", lambda rows, device: rows)
+    monkeypatch.setattr(race, "WIDTHS", (8,))
+    monkeypatch.setattr(
+        race, "_layer", lambda *_: seen.add(jax.config.jax_default_matmul_precision) or 0
+    )
+    race.race({"gpu": SimpleNamespace(platform="gpu", compute_capability="7.5")})
+    assert seen == {"highest"}
 
 
 def test_an_accelerator_is_sent_the_pictures_once(pretend):

@@ -75,10 +75,20 @@ def test_four_devices_learn_what_one_does(mlx, job, tmp_path):
     out, err = mlx.start(f"{JOBS[job]} --device cpu --json", env=os.environ | four).communicate()
     assert "4 CPU devices" in err
     assert_alike(json.loads(out), mlx.json(f"{JOBS[job]} --device cpu"))
-    steps = Path("programs").glob("*.jit_[wo][an][le]*after_optimizations.txt")
+    dumped = Path("programs").glob("*after_optimizations.txt")
+    steps = [each for each in dumped if ".jit_walk" in each.name or ".jit_one_step" in each.name]
     text = "".join(each.read_text() for each in steps)
     # A split batch needs its slopes added up, and nothing gathered. A sweep needs the opposite.
     assert ("all-reduce(" in text, "all-gather(" in text) == (job != "sweep", job == "sweep")
+
+
+@thorough
+def test_a_batch_need_not_divide_evenly_among_the_devices(mlx):
+    line = "train lstm --data prose.txt --width 16 --revs 3 --batch 6 --device cpu"
+    four = os.environ | {"JAX_NUM_CPU_DEVICES": "4"}
+    out, err = mlx.start(f"{line} --json", env=four).communicate()
+    assert "4 CPU devices" in err
+    assert_alike(json.loads(out), mlx.json(line))
 
 
 @thorough
@@ -93,9 +103,20 @@ def test_two_processes_learn_what_one_does_and_one_keeps_the_run(mlx, pair, home
 
 
 @thorough
-def test_processes_with_different_settings_are_refused(pair):
-    for each in pair(JOBS["mlp"], JOBS["mlp"] + " --seed 1"):
-        assert "do not all have the same settings" in each.communicate(timeout=200)[1]
+@pytest.mark.parametrize(
+    ("job", "more", "what"), [("mlp", " --seed 1", "settings"), ("sweep", ",0.2", "values")]
+)
+def test_processes_with_different_settings_are_refused(pair, job, more, what):
+    for each in pair(JOBS[job], JOBS[job] + more):
+        assert f"do not all have the same {what}" in each.communicate(timeout=200)[1]
+
+
+@thorough
+def test_processes_know_a_borrowed_network_by_its_weights_and_not_its_number(mlx):
+    for seed in (0, 0, 1):
+        mlx.json(f"train cnn --filters 4 --revs 1 --seed {seed}")
+    first, twin, other = (Experiment(Job.of("cnn", parent=run))._shared for run in "123")
+    assert first == twin != other
 
 
 def sockets_of(process):

@@ -12,20 +12,18 @@ from mlx_cli.experiments.run import Run
 
 MOST_BYTES = {store.RECORD: 2**26, store.WEIGHTS: 2**30, store.TEXT: 2**30, store.ROWS: 2**31}
 UNREADABLE = (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError)
+GIVES_AWAY = {
+    "text": ("would give away the text that it learned", "read that text"),
+    "images": ("would give away pictures that it learned", "see those pictures"),
+    "table": ("is made of its training rows, so it cannot go without them", "see those rows"),
+}
 
 
 def export(run: Run, path: Path, with_rows: bool) -> None:
-    if run.needs_rows and not with_rows and run.job.entry.input == "text":
-        cure = "Add --with-rows if whoever receives it may read that text."
-        raise Problem(f"This {run.model} model would give away the text that it learned.", cure)
-    if run.needs_rows and not with_rows and run.job.entry.input == "images":
-        cure = "Add --with-rows if whoever receives it may see those pictures."
-        raise Problem(f"This {run.model} model would give away pictures that it learned.", cure)
     if run.needs_rows and not with_rows:
-        raise Problem(
-            f"This {run.model} model is made of its training rows, so it cannot go without them.",
-            "Add --with-rows if whoever receives it may see those rows.",
-        )
+        why, may = GIVES_AWAY.get(run.job.entry.input, GIVES_AWAY["table"])
+        cure = f"Add --with-rows if whoever receives it may {may}."
+        raise Problem(f"This {run.model} model {why}.", cure)
     if path.is_file() and not _is_exported(path):
         raise Problem(
             f"{path} is already there, and is not an exported run.", "Choose another name."

@@ -136,7 +136,7 @@ class Keeper:
 
 
 def _find(asked: Job, wanted: set[str]) -> dict[str, Any]:
-    kept = [_about(path) | {"path": str(path)} for path in _newest_first(f"{asked.entry.name}-*")]
+    kept = [_about(path) for path in _newest_first(f"{asked.entry.name}-*")]
     kept = [about for about in kept if about.get("version") == mlx_cli.__version__]
     gaps = [_gap(about["given"], asked, wanted) for about in kept]
     if gaps and not min(gaps).disagrees:
@@ -169,7 +169,7 @@ def _gap(given: dict[str, Any], asked: Job, wanted: set[str]) -> Gap:
 def _about(path: Path) -> dict[str, Any]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            return dict(json.loads(file.metadata()["mlx"]))
+            return dict(json.loads(file.metadata()["mlx"]), path=str(path))
     except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError):
         return {}
 

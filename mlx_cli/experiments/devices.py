@@ -14,11 +14,14 @@ if TYPE_CHECKING:
 
 # Multiplications that keep two cores busy for about four times as long as a GPU takes to wake.
 WORTH_WAKING = 1.5e11
+# The settings that claim memory, in the order in which to suggest lowering them.
 HUNGRY = ("batch", "context", "width", "depth", "layers", "filters", "size", "neurons", "factors")
 
 
 @dataclass(frozen=True)
 class Place:
+    """Where one model does its sums."""
+
     device: Any = None  # None for a model that does without JAX, and so need not wait for it.
     entry: "Entry | None" = None
     crew: tuple[Any, ...] = ()  # Every device of its kind, in all the processes of a cluster.
@@ -35,8 +38,8 @@ class Place:
     @property
     def rough(self) -> bool:
         """Whether it multiplies in bfloat16 as it learns. The weights stay in float32."""
-        too_old = self.name == "gpu" and float(getattr(self.device, "compute_capability", 8)) < 8
-        return bool(self.entry and self.entry.network) and self.name != "cpu" and not too_old
+        is_network = bool(self.entry and self.entry.network)
+        return is_network and engine.has_bfloat16(self.name, self.device)
 
     @property
     def splits_batches(self) -> bool:
@@ -44,7 +47,7 @@ class Place:
 
     @property
     def notes(self) -> list[str]:
-        notes = [f"Each batch was split over {self.crew_in_words}."] * self.splits_batches
+        notes = [f"Each batch was split over {self.crew_in_words}."] if self.splits_batches else []
         if self.entry and self.entry.needs.precise and self.device and not self.precise:
             notes.append("A TPU has no float64, so this ran in float32: the last digits differ.")
         return notes

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic
 
-from mlx_cli.experiments import devices
+from mlx_cli.experiments import devices, store
 from mlx_cli.experiments.driver import Moment, Training, Watcher, unwatched
 from mlx_cli.experiments.guide import Guide, M, T
 from mlx_cli.experiments.history import History
@@ -102,7 +102,7 @@ class Experiment(Generic[M]):
         products = model.products(self.material.data) if isinstance(model, Labours) else 0
         place = devices.choose(job.entry, job.settings.device, products)
         if cluster.ours.joined:
-            cluster.insist_on_the_same("settings, data and device", self.identity + place.name)
+            cluster.insist_on_the_same("settings, data and device", self._shared + place.name)
         self.training = Training(model, self.material.data, job.settings.seed, place, moment)
         self.patience = PATIENCE
         # Whether the user wants no more trials.
@@ -111,8 +111,19 @@ class Experiment(Generic[M]):
     @property
     def identity(self) -> str:
         """The same for the same settings and data, wherever the data now lies."""
-        given = sorted(each for each in self.job.given.items() if each[0] not in ANYWHERE)
-        return to_json([given, self.material.origin.digest or self.job.data])
+        return self._described(self.job.given)
+
+    @property
+    def _shared(self) -> str:
+        """As `identity`, between machines. Each numbers its own runs, so their weights count."""
+        given = dict(self.job.given)
+        for name in given.keys() & {knob.name for knob in self.job.entry.run_knobs}:
+            given[name] = store.load(given[name]).checksums.get(store.WEIGHTS)
+        return self._described(given)
+
+    def _described(self, given: dict[str, Any]) -> str:
+        settings = sorted(each for each in given.items() if each[0] not in ANYWHERE)
+        return to_json([settings, self.material.origin.digest or self.job.data])
 
     @property
     def seconds(self) -> float:

@@ -31,9 +31,8 @@ class History:
             return self
         spots = np.linspace(self.steps[0], self.steps[-1], most - 2 * end)
         kept = np.zeros(size, bool)
-        kept[:end] = kept[-end:] = kept[np.searchsorted(self.steps, spots).clip(max=size - 1)] = (
-            True
-        )
+        kept[:end] = kept[-end:] = True
+        kept[np.searchsorted(self.steps, spots).clip(max=size - 1)] = True
         for values in self.measures.values():
             if (taken := ~np.isnan(values)).sum() <= most // 2:  # Measured only now and then.
                 kept |= taken

@@ -43,10 +43,13 @@ class Sweep:
     def notes(self) -> list[str]:
         place = self.winner.experiment.training.place
         shared = len(place.crew) > 1 and self.winner.job.entry.spreads == "sweeps"
-        return place.notes + [f"The sweep was shared among {place.crew_in_words}."] * shared
+        if not shared:
+            return place.notes
+        return [*place.notes, f"Walks on the same hill were shared among {place.crew_in_words}."]
 
 
 def sweep(job: Job, axes: dict[str, list[Any]], watcher: Watcher) -> Sweep:
+    cluster.insist_on_the_same("values to try", repr(axes))
     if "seed" in axes and getattr(job.options, "split_seed", 0) is None:
         job = job.but(split_seed=axes["seed"][0])  # One split for all, or test rows would train.
     jobs = [job.with_checked(zip(axes, each)) for each in product(*axes.values())]
@@ -113,10 +116,8 @@ def _parties(jobs: list[Job], material: Any, watcher: Watcher) -> Iterator[list[
         walks = isinstance(experiment.training.model, Walks)
         if walks and "alpha" in job.given:
             scouts = {others: experiment.training.moment}
-        leader, state = (
-            (party or [experiment])[0].training.moment.state,
-            experiment.training.moment.state,
-        )
+        state = experiment.training.moment.state
+        leader = party[0].training.moment.state if party else state
         if party and not (walks and Party.can_join(leader, state, len(party))):
             yield party
             party = []

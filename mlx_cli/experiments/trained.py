@@ -21,11 +21,12 @@ class Trained:
     notes: list[str]
 
     @classmethod
-    def of(cls, run: Run) -> Self:
+    def of(cls, run: Run, place: devices.Place | None = None) -> Self:
+        """Without a `place` it takes the CPU, and then no accelerator can be woken later."""
         notes, job = caveats(run), run.job
         guide = job.entry.load_guide()
         recipe: Any = recipe_of(run, guide.recipe_type)
-        place, model = devices.choose(job.entry), guide.build(job, recipe)
+        place, model = place or devices.choose(job.entry), guide.build(job, recipe)
         return cls(run, recipe, guide, model, tensors.weights(run), place, notes)
 
     def able(self, ability: Any, command: str) -> Any:

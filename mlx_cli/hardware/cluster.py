@@ -29,6 +29,7 @@ def crew(own: list[Any]) -> list[Any]:
 
 
 def highest(value: float) -> float:
+    """The highest value that any process has. Each waits here until all have asked."""
     if not ours.joined or ours.stopping:
         return value
     import numpy as np
@@ -48,7 +49,7 @@ def agreeing(watcher: Callable[[float, str], bool]) -> Callable[[float, str], bo
 
 
 def insist_on_the_same(what: str, text: str) -> None:
-    if not ours.stopping:
+    if ours.joined and not ours.stopping:
         digests = _gathered(hashlib.sha256(text.encode()).digest())
         if (digests != digests[0]).any():
             cure = "Give each the same command and files, but for --process-id."

@@ -58,6 +58,11 @@ def accelerators(kind: str) -> list[Any]:
     return []
 
 
+def has_bfloat16(kind: str, device: Any) -> bool:
+    """Every TPU has it, and NVIDIA's GPUs from Ampere on."""
+    return kind == "tpu" or (kind == "gpu" and float(getattr(device, "compute_capability", 8)) >= 8)
+
+
 def wake_all() -> None:
     """For a program that trains many models: a later one may want a GPU that the first did not."""
     start()

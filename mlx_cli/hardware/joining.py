@@ -122,10 +122,10 @@ def _pin_cpu_traffic(address: str) -> None:
     from jax._src.lib import _jax
 
     def client() -> object:
-        gloo = _jax.make_gloo_tcp_collectives(distributed.global_state.client, hostname=address)  # type: ignore[arg-type]
+        gloo = _jax.make_gloo_tcp_collectives(distributed.global_state.client, hostname=address)  # type: ignore[arg-type, unused-ignore]
         return xla_bridge.make_cpu_client(gloo)
 
-    xla_bridge.register_backend_factory("cpu", client, priority=0, fail_quietly=False)  # type: ignore[arg-type]
+    xla_bridge.register_backend_factory("cpu", client, priority=0, fail_quietly=False)  # type: ignore[arg-type, unused-ignore]
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from mlx_cli.hardware.engine import BFLOAT16
+from mlx_cli.hardware.engine import BFLOAT16, has_bfloat16
 
 WIDTHS = (8, 64, 512, 2048)
 TRIES = 3
@@ -38,7 +38,8 @@ def _best_time(device: Any, width: int) -> float:
     """Sending the rows and fetching the answer count too. The first try also compiles."""
     rows, times = np.ones((width, width), np.float32), []
     weights = jax.device_put(rows / width, device)
-    with jax.default_matmul_precision("highest" if device.platform == "cpu" else BFLOAT16):
+    rough = has_bfloat16(device.platform, device)
+    with jax.default_matmul_precision(BFLOAT16 if rough else "highest"):
         for _ in range(TRIES):
             started = time.perf_counter()
             float(_layer(weights, jax.device_put(rows, device)))

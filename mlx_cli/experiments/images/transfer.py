@@ -10,6 +10,7 @@ from mlx_cli.data.images import loading
 from mlx_cli.data.images.prepared import NO_PRINTS, Pictures, split
 from mlx_cli.errors import Problem
 from mlx_cli.experiments import store
+from mlx_cli.experiments.devices import Place
 from mlx_cli.experiments.images.image_answers import seen_by
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.run import Run
@@ -61,7 +62,7 @@ def _parent(job: Job) -> Trained:
         raise Problem(cause, "Make one first: mlx train cnn --data drawn-things --name first")
     if run.status == "diverged":
         raise Problem(f"Run {run.id} diverged, so it has nothing to hand on.", "Choose another.")
-    parent = Trained.of(run)
+    parent = Trained.of(run, Place())  # It only lends weights, so the device is still open.
     if job.options.size and (job.options.size,) * 2 != parent.recipe.shape[:2]:
         cause = f"Run {run.id} takes pictures of {parent.recipe.shape}, and no others."
         raise Problem(cause, "Leave out --size.")
