@@ -74,6 +74,11 @@ def tint(share: float) -> str:
     return blend_rgb(pale, deep, 0.9 * abs(share)).hex
 
 
+def arrow_at(scene: Scene, row: int, column: int) -> str:
+    way = -1 if scene.arrows is None else scene.arrows[row][column]
+    return ARROWS[way] if way >= 0 else ""
+
+
 def brief(value: float) -> str:
     """A number in four letters at the most."""
     forms = (f"{round(value, 1) + 0.0:.1f}", f"{value:.0f}", f"{value / 1e3:.0f}k")
@@ -128,9 +133,7 @@ def _square(
     value = math.nan if scene.values is None else float(scene.values[row][column])
     if not math.isfinite(value):
         return Segment(_middle(shape, size, " "), PLAIN if group is None else ink(group) + STRONG)
-    arrow = (
-        ARROWS[way] if scene.arrows is not None and (way := scene.arrows[row][column]) >= 0 else " "
-    )
+    arrow = arrow_at(scene, row, column) or " "
     if size >= 5:
         number = brief(value) if value else " 0"
         text = f"{shape if size > 5 or len(number) < 4 else ''}{arrow}{number}".ljust(size)

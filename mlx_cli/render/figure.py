@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
 from mlx_cli.errors import Problem
-from mlx_cli.render.figure_board import plot_board
+from mlx_cli.render.bars import bars_of
+from mlx_cli.render.figure_board import board_inches, plot_board
 from mlx_cli.render.figure_chart import plot_chart
-from mlx_cli.render.figure_panels import inches_for, plot_bars, plot_grid, plot_images, plot_tree
-from mlx_cli.render.figure_passages import plot_highlights, plot_passage
+from mlx_cli.render.figure_panels import image_rows, plot_bars, plot_grid, plot_images, plot_tree
+from mlx_cli.render.figure_passages import inches_for_text, plot_highlights, plot_passage
 from mlx_cli.render.layout import wrap
+from mlx_cli.render.tree import outline
 from mlx_cli.render.views import (
     Bars,
     Board,
@@ -95,32 +98,56 @@ def _shelves(views: Sequence[View]) -> list[list[View]]:
 
 
 def _figure(shelves: list[list[View]]) -> Figure:
-    heights = [inches_for(shelf[0]) for shelf in shelves]
+    heights = [_inches(shelf[0]) for shelf in shelves]
     figure = Figure(figsize=(INCHES_WIDE, sum(heights)), layout="constrained")
     rows = figure.subfigures(len(shelves), squeeze=False, height_ratios=heights)
     for row, shelf in zip(rows.flat, shelves):
         for axes, view in zip(row.subplots(1, len(shelf), squeeze=False).flat, shelf):
             title = "\n".join(wrap(view.title, 80 // len(shelf))[:2])
             axes.set_title(title, loc="left", fontweight="bold", fontsize=12, pad=10)
-            match view:
-                case Chart():
-                    plot_chart(axes, view, letters=130 // len(shelf))
-                case Bars():
-                    plot_bars(axes, view)
-                case Grid():
-                    plot_grid(axes, view)
-                case Tree():
-                    plot_tree(axes, view)
-                case Board():
-                    plot_board(axes, view)
-                case Passage():
-                    plot_passage(axes, view)
-                case Highlights():
-                    plot_highlights(axes, view)
-                case Web():
-                    plot_web(axes, view)
-                case WordMap():
-                    plot_word_map(axes, view)
-                case Images():
-                    plot_images(axes, view)
+            _plot(axes, view, letters=130 // len(shelf))
     return figure
+
+
+def _plot(axes: Axes, view: View, letters: int) -> None:
+    match view:
+        case Chart():
+            plot_chart(axes, view, letters)
+        case Bars():
+            plot_bars(axes, view)
+        case Grid():
+            plot_grid(axes, view)
+        case Tree():
+            plot_tree(axes, view)
+        case Board():
+            plot_board(axes, view)
+        case Passage():
+            plot_passage(axes, view)
+        case Highlights():
+            plot_highlights(axes, view)
+        case Web():
+            plot_web(axes, view)
+        case WordMap():
+            plot_word_map(axes, view)
+        case Images():
+            plot_images(axes, view)
+
+
+def _inches(view: View) -> float:
+    """How tall a view needs to be."""
+    match view:
+        case Chart() | WordMap() | Web():
+            return 4.8
+        case Board():
+            return board_inches(view)
+        case Passage() | Highlights():
+            return inches_for_text(view)
+        case Images():
+            return 0.7 + 1.3 * image_rows(view)
+        case Bars():
+            lines = len(bars_of(view))
+        case Grid():
+            lines = len(view.rows) + 1
+        case Tree():
+            lines = len(list(outline(view.root)))
+    return 0.9 + 0.27 * lines

@@ -5,7 +5,7 @@ import math
 from matplotlib.axes import Axes
 from matplotlib.patches import Polygon, Rectangle, Wedge
 
-from mlx_cli.render.board import ARROWS, PIECES, WALL, brief, links, reach_of, that_fit, tint
+from mlx_cli.render.board import PIECES, WALL, arrow_at, brief, links, reach_of, that_fit, tint
 from mlx_cli.render.palette import colour
 from mlx_cli.render.views import Board, Scene
 
@@ -52,8 +52,7 @@ def _layout(view: Board) -> tuple[list[Scene], int, float]:
 
 
 def _words(scene: Scene, row: int, column: int, numbered: bool) -> str:
-    way = -1 if scene.arrows is None else scene.arrows[row][column]
-    arrow = ARROWS[way] if way >= 0 else ""
+    arrow = arrow_at(scene, row, column)
     if not numbered or scene.values is None:
         return arrow
     return f"{scene.marks[row][column].strip()}{arrow}\n{brief(scene.values[row][column])}"

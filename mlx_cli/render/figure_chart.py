@@ -11,7 +11,7 @@ from mlx_cli.render.chart import axis_name
 from mlx_cli.render.fields import heights_of, levels, owners_of
 from mlx_cli.render.layers import Layer, layers_of
 from mlx_cli.render.layout import shorten
-from mlx_cli.render.palette import GREY, colour
+from mlx_cli.render.palette import colour
 from mlx_cli.render.strokes import clipped, inside, thinned
 from mlx_cli.render.views import Chart, Field
 
@@ -72,10 +72,6 @@ def _regions(axes: Axes, field: Field) -> None:
         axes.contour(owned, [0.5], extent=(0, 1, 0, 1), colors="#555555", linewidths=0.8)
 
 
-def _colour(layer: Layer) -> str:
-    return GREY if layer.series.faint else colour(layer.group)
-
-
 def _points(axes: Axes, xs: np.ndarray, ys: np.ndarray, **look: Any) -> Any:
     seen = np.flatnonzero(inside(xs, ys))
     seen = seen[:: len(seen) // MOST_DOTS + 1]
@@ -89,13 +85,13 @@ def _line(axes: Axes, layer: Layer) -> list[tuple[Any, str]]:
     kept[:-1, 1:] = (ends[:, :-1] != starts[:, 1:]).any(axis=0)[:, None]  # Break only at gaps.
     (line,) = axes.plot(
         *points[:, kept],
-        color=_colour(layer),
+        color=layer.colour,
         linewidth=1.2 if layer.series.faint or layer.series.style == "path" else 2,
         linestyle="dotted" if layer.series.faint else _DASHES[layer.rank % len(_DASHES)],
         zorder=2.5 if layer.series.faint else 3,
     )
     if len(layer.xs) == 1:
-        _points(axes, layer.xs, layer.ys, marker="o", color=_colour(layer))
+        _points(axes, layer.xs, layer.ys, marker="o", color=layer.colour)
     return [(line, layer.series.label)]
 
 
@@ -103,7 +99,7 @@ def _dots(axes: Axes, layer: Layer) -> list[tuple[Any, str]]:
     few = len(layer.xs) <= 300
     look = {"markersize": 7, "markeredgecolor": "white"} if few else {"markersize": 4, "alpha": 0.5}
     marker = _MARKERS[layer.group % len(_MARKERS)]
-    dots = _points(axes, layer.xs, layer.ys, marker=marker, color=_colour(layer), **look)
+    dots = _points(axes, layer.xs, layer.ys, marker=marker, color=layer.colour, **look)
     dots.set(zorder=4 if few else 2.2, markeredgewidth=0.5 if few else 0)
     return [(dots, layer.series.label)]
 
@@ -112,7 +108,7 @@ def _path(axes: Axes, layer: Layer) -> list[tuple[Any, str]]:
     keys = _line(axes, layer)
     if layer.series.faint:
         return keys
-    _points(axes, layer.xs, layer.ys, marker="o", markersize=3, color=_colour(layer), zorder=3)
+    _points(axes, layer.xs, layer.ys, marker="o", markersize=3, color=layer.colour, zorder=3)
     for name, xs, ys in layer.ends():
         face = "white" if name == "start" else "black"
         end = _points(axes, xs, ys, marker="o", color="black", markerfacecolor=face, zorder=6)
@@ -123,14 +119,14 @@ def _path(axes: Axes, layer: Layer) -> list[tuple[Any, str]]:
 def _marks(axes: Axes, layer: Layer) -> list[tuple[Any, str]]:
     grouped = layer.series.group is not None
     marker = _MARKERS[layer.group % len(_MARKERS)] if grouped else "*PXD"[layer.rank % 4]
-    face = _colour(layer) if grouped or layer.series.faint else "#ffd84d"
+    face = layer.colour if grouped or layer.series.faint else "#ffd84d"
     marks = _points(axes, layer.xs, layer.ys, marker=marker, color="black", markerfacecolor=face)
     marks.set(markersize=17 if marker == "*" else 12, zorder=5)
     return [(marks, layer.series.label)]
 
 
 def _band(axes: Axes, layer: Layer) -> list[tuple[Any, str]]:
-    (shade,) = axes.fill(layer.xs, layer.ys, color=_colour(layer), alpha=0.2, linewidth=0)
+    (shade,) = axes.fill(layer.xs, layer.ys, color=layer.colour, alpha=0.2, linewidth=0)
     return [(shade, layer.series.label)]
 
 

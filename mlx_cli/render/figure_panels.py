@@ -5,49 +5,15 @@ from itertools import accumulate
 from matplotlib.axes import Axes
 
 from mlx_cli.render.bars import bars_of, spread
-from mlx_cli.render.figure_board import board_inches
-from mlx_cli.render.figure_passages import inches_for_text
 from mlx_cli.render.grid import columns_of
 from mlx_cli.render.images import painted
 from mlx_cli.render.layout import shorten, wrap
 from mlx_cli.render.palette import GREY, colour
 from mlx_cli.render.tree import outline
-from mlx_cli.render.views import (
-    Bars,
-    Board,
-    Chart,
-    Grid,
-    Highlights,
-    Images,
-    Passage,
-    Tree,
-    View,
-    Web,
-    WordMap,
-)
+from mlx_cli.render.views import Bars, Grid, Images, Tree
 
 IMAGES_ACROSS = 10
 LETTERS_ACROSS = 115
-
-
-def inches_for(view: View) -> float:
-    """How tall a view needs to be."""
-    match view:
-        case Chart() | WordMap() | Web():
-            return 4.8
-        case Board():
-            return board_inches(view)
-        case Passage() | Highlights():
-            return inches_for_text(view)
-        case Images():
-            return 0.7 + 1.3 * _image_rows(view)
-        case Bars():
-            lines = len(bars_of(view))
-        case Grid():
-            lines = len(view.rows) + 1
-        case Tree():
-            lines = len(list(outline(view.root)))
-    return 0.9 + 0.27 * lines
 
 
 def plot_bars(axes: Axes, view: Bars) -> None:
@@ -112,11 +78,11 @@ def plot_images(axes: Axes, view: Images) -> None:
         for caption in view.captions[place : place + 1]:
             lines = "\n".join(wrap(shorten(caption, 30), 16)[:2])
             axes.text(column + 0.5, row + 0.28, lines, ha="center", va="top", size=8)
-    _bare(axes, IMAGES_ACROSS, _image_rows(view))
+    _bare(axes, IMAGES_ACROSS, image_rows(view))
     axes.set_aspect(0.9 / 0.75, anchor="W")
 
 
-def _image_rows(view: Images) -> int:
+def image_rows(view: Images) -> int:
     return max(1, -(-len(view.pixels) // IMAGES_ACROSS))
 
 

@@ -39,15 +39,12 @@ def against_truth(name: str, truth: np.ndarray, guesses: np.ndarray, rows: str) 
 
 def by_group(seen: "Evaluation", column: str, groups: list["Group"]) -> Grid:
     target, rows = seen.target, []
-    main = "accuracy" if target.classes else "mae"
+    main, heading = ("accuracy", "accuracy") if target.classes else ("mae", "average miss")
     for group in groups:
         scores, outputs = group.scores, seen.outputs[group.members]
         ends = " to ".join(measure(main, end) for end in scores.ranges.get(main, []))
-        cells = {"": group.name, "rows": f"{scores.rows:,}"}
-        cells |= {
-            "accuracy" if target.classes else "average miss": measure(main, scores.metrics[main])
-        }
-        cells |= {"likely range": ends}
+        score = measure(main, scores.metrics[main])
+        cells = {"": group.name, "rows": f"{scores.rows:,}", heading: score, "likely range": ends}
         if target.positive is not None:
             yes = target.decide(outputs) == target.positive
             cells |= {"recall": measure("recall", scores.metrics["recall"])}

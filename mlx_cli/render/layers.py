@@ -7,6 +7,7 @@ from itertools import count
 import numpy as np
 
 from mlx_cli.render.axes import Axis
+from mlx_cli.render.palette import GREY, colour
 from mlx_cli.render.strokes import inside
 from mlx_cli.render.views import Chart, Series
 
@@ -18,6 +19,10 @@ class Layer:
     ys: np.ndarray
     group: int  # Decides its colour and its shape.
     rank: int  # 0 for the first look among series of its style, 1 for the next, and so on.
+
+    @property
+    def colour(self) -> str:
+        return GREY if self.series.faint else colour(self.group)
 
     def ends(self) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         """The name and the place of each end that is in sight."""

@@ -24,12 +24,8 @@ def progress(title: str) -> Iterator[Callable[[float, str], None]]:
             return
         while not over.is_set():
             line = _line(title, now[0], time.monotonic() - started)
-            print(
-                WIPE + shorten(line, shutil.get_terminal_size().columns - 1),
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
+            line = shorten(line, shutil.get_terminal_size().columns - 1)
+            print(WIPE + line, end="", file=sys.stderr, flush=True)
             over.wait(TICK)
         print(WIPE, end="", file=sys.stderr, flush=True)
 

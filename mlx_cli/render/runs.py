@@ -59,19 +59,12 @@ def differences(first: Run, second: Run) -> dict[str, list[Any]]:
         for run in (first, second)
     )
     if first.origin.name == second.origin.name:
-        one["file contents"], other["file contents"] = (
-            first.origin.digest[:8],
-            second.origin.digest[:8],
-        )
+        one["file contents"] = first.origin.digest[:8]
+        other["file contents"] = second.origin.digest[:8]
     shared = first.settings.keys() & second.settings.keys()
-    names = [
-        n
-        for n in one | other
-        if n in (*shared, *first.given, *second.given, "model", "data", "file contents")
-    ]
-    return {
-        name: [one.get(name), other.get(name)] for name in names if one.get(name) != other.get(name)
-    }
+    comparable = {*shared, *first.given, *second.given, "model", "data", "file contents"}
+    pairs = {name: [one.get(name), other.get(name)] for name in one | other if name in comparable}
+    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
 
 
 def side_by_side(first: Run, second: Run) -> list[View]:

@@ -8,7 +8,7 @@ import numpy as np
 from mlx_cli.render.axes import Axis, axes_of
 from mlx_cli.render.chart import axis_name
 from mlx_cli.render.layers import Layer, layers_of
-from mlx_cli.render.palette import GREY, colour, shape
+from mlx_cli.render.palette import shape
 from mlx_cli.render.strokes import clipped, inside, thinned
 from mlx_cli.render.views import Chart
 from mlx_cli.reporting.markup import Html, share, tag
@@ -46,7 +46,7 @@ def _rules(x_axis: Axis, y_axis: Axis) -> list[Html]:
 def _mark(layer: Layer) -> Html:
     if layer.series.style == "band":
         corners = _corners(np.stack([layer.xs, layer.ys]))
-        return _stretched(tag("path.band", d="M" + "L".join(corners), fill=_ink(layer)))
+        return _stretched(tag("path.band", d="M" + "L".join(corners), fill=layer.colour))
     return _line(layer) if _is_joined(layer) else _dots(layer)
 
 
@@ -54,13 +54,9 @@ def _is_joined(layer: Layer) -> bool:
     return layer.series.style in ("line", "path") and len(layer.xs) > 1
 
 
-def _ink(layer: Layer) -> str:
-    return GREY if layer.series.faint else colour(layer.group)
-
-
 def _stroke(layer: Layer, path: str) -> Html:
     dashes = DASHES[-1 if layer.series.faint else layer.rank % len(DASHES)]
-    return tag("path.stroke", d=path, stroke=_ink(layer), stroke_dasharray=dashes)
+    return tag("path.stroke", d=path, stroke=layer.colour, stroke_dasharray=dashes)
 
 
 def _line(layer: Layer) -> Html:
@@ -84,7 +80,7 @@ def _stretched(path: Html) -> Html:
 def _dots(layer: Layer) -> Html:
     seen = np.flatnonzero(inside(layer.xs, layer.ys))
     dots = [_dot(layer, share(layer.xs[at]), share(1 - layer.ys[at])) for at in seen]
-    return tag("g.crowd" if len(seen) > 100 else "g", dots, fill=_ink(layer))
+    return tag("g.crowd" if len(seen) > 100 else "g", dots, fill=layer.colour)
 
 
 def _dot(layer: Layer, x: str, y: str) -> Html:
@@ -97,4 +93,4 @@ def _key(layer: Layer) -> Html:
     sample = _stroke(layer, "M0 6H24") if _is_joined(layer) else _dot(layer, "50%", "50%")
     if layer.series.style == "band":
         sample = tag("rect.band", width="100%", height="100%")
-    return tag("li", tag("svg", sample, fill=_ink(layer), aria_hidden="true"), layer.series.label)
+    return tag("li", tag("svg", sample, fill=layer.colour, aria_hidden="true"), layer.series.label)

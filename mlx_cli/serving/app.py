@@ -34,7 +34,7 @@ class Hatch:
 
     def __init__(self, service: Service, names: Collection[str]) -> None:
         self.service, self.names = service, names
-        self._cooks = ThreadPoolExecutor(2)
+        self._threads = ThreadPoolExecutor(2)
         self._waiting = 0
 
     def app(self) -> Starlette:
@@ -84,7 +84,7 @@ class Hatch:
             body = bytes(received)
             if is_quick and len(body) <= QUICK_BYTES and body.count(b"{") == 1:
                 return _json(work(body))
-            return await asyncio.wrap_future(self._cooks.submit(lambda: _json(work(body))))
+            return await asyncio.wrap_future(self._threads.submit(lambda: _json(work(body))))
         finally:
             self._waiting -= len(received)
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import os
 import re
 import threading
@@ -98,7 +99,7 @@ def _cells(column: Column) -> list[str]:
 
 
 def plain_number(value: float, is_percent: bool) -> str:
-    if value != value:
+    if math.isnan(value):
         return ""
     digits = f"{100 * value:.15g}" if is_percent else repr(value).removesuffix(".0")
     padding = "0" * (digits[-4:-3] == "." and "e" not in digits)  # 1.234 might be thousands.

@@ -180,7 +180,10 @@ class Runs(Desk):
         if self.current and not isinstance(self.runs[self.current], Run):
             self.notify("A damaged run cannot be compared.")
         elif id := self.current:
-            self.marked.remove(id) if id in self.marked else self.marked.append(id)
+            if id in self.marked:
+                self.marked.remove(id)
+            else:
+                self.marked.append(id)
             self.table.update_cell(id, "mark", Text("●" * (id in self.marked)))
             self.explain()
 

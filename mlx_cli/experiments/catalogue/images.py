@@ -8,6 +8,8 @@ from mlx_cli.experiments.entry import Entry
 from mlx_cli.experiments.settings import Settings, effort_setting
 from mlx_cli.knobs import setting
 
+OPTIMIZERS = ("plain", "momentum", "rmsprop", "adam", "muon")
+
 
 @dataclass(frozen=True)
 class CNNSettings(Settings):
@@ -24,11 +26,7 @@ class CNNSettings(Settings):
     freeze: bool = setting(False, "With --from, train the new last layer alone.")
     alpha: float | None = setting(None, "The learning rate: the stride.", above=0, high=1e12)
     revs: int | None = setting(None, "How many revisions (steps) to make.", low=1, high=2e9)
-    optimizer: str = setting(
-        "muon",
-        "How a slope becomes a step.",
-        choices=("plain", "momentum", "rmsprop", "adam", "muon"),
-    )
+    optimizer: str = setting("muon", "How a slope becomes a step.", choices=OPTIMIZERS)
     batch: int | None = setting(
         None, "Pictures that each step looks at; 0 means all.", low=0, high=1e7
     )
@@ -39,11 +37,7 @@ class DiffusionSettings(Settings):
     effort: str = effort_setting("How large a network, and how long to train.")
     alpha: float | None = setting(None, "The learning rate: the stride.", above=0, high=1e12)
     revs: int | None = setting(None, "How many revisions (steps) to make.", low=1, high=2e9)
-    optimizer: str = setting(
-        "muon",
-        "How a slope becomes a step.",
-        choices=("plain", "momentum", "rmsprop", "adam", "muon"),
-    )
+    optimizer: str = setting("muon", "How a slope becomes a step.", choices=OPTIMIZERS)
     batch: int = setting(256, "Noisy pictures that each step looks at.", low=1, high=4096)
 
 

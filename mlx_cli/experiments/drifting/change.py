@@ -29,9 +29,7 @@ class Change:
     role: Role
     checks: Sequence[Check]  # The most telling first, and last the one to show if none has moved.
     picture: View | None = None
-    unseen: dict[str, int] = field(
-        default_factory=dict
-    )  # Rows of each label that it never learned.
+    unseen: dict[str, int] = field(default_factory=dict)  # Rows of each label that is new.
     allowance: float = 0.0  # Its share of the false alarms that are allowed.
 
     @property

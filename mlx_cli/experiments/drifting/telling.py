@@ -28,12 +28,12 @@ def drift(trained: Trained, request: Request) -> Telling:
         f"{seen.run.origin.name}. Now: {count(seen.table.rows, 'row')} of {seen.table.name}."
     )
     found = coach.findings(seen, file, request.reading)
-    return Telling(title, pictures.all_of(seen), seen.report(), found, _notes(seen))
+    return Telling(title, pictures.all_of(seen), seen.report(), found, _notes(predictor, seen))
 
 
-def _notes(seen: Comparison) -> list[str]:
+def _notes(predictor: Predictor, seen: Comparison) -> list[str]:
     run, table, notes = seen.run, seen.table, list(seen.table.notes)
-    if table.digest == run.origin.digest and (table.digest or table.name == run.origin.name):
+    if predictor.learned_from(table):
         notes.append(f"Run {run.id} learned from these very rows, so expect no drift.")
     if seen.absent:
         notes.append("With a column gone the model cannot answer, so its answers are not compared.")

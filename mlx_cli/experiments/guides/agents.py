@@ -1,7 +1,5 @@
 """What the guides of all agents share: the environment, the exam and the pictures."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -11,13 +9,13 @@ from mlx_cli.data.worlds import arena
 from mlx_cli.data.worlds.arena import Arena, Setup
 from mlx_cli.experiments.games import game_scores, game_views
 from mlx_cli.experiments.games.game_scores import AgentFit, measures, results, rivals
-from mlx_cli.experiments.guide import Guide, T, configured
+from mlx_cli.experiments.guide import T, configured
+from mlx_cli.experiments.guides.players import PlayerGuide
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.playing.game import Seat
 from mlx_cli.experiments.playing.solo import Solo
 from mlx_cli.experiments.run import Scores
 from mlx_cli.render.views import View
-from mlx_models.worlds.games import TEST, VALIDATION
 
 if TYPE_CHECKING:
     from mlx_cli.experiments.trained import Trained
@@ -26,25 +24,14 @@ DISCOUNTS = {"grid": 0.95, "maze": 0.95, "cartpole": 0.99}  # A cart drifts off 
 EFFORTS = {"quick": 0.2, "normal": 1, "long": 4}
 
 
-class AgentGuide(Guide[Arena]):
+class AgentGuide(PlayerGuide[Arena]):
     recipe_type = Setup
-    step, unit = "round", "game"
-    miss_is, miss_is_negated = "return", True
 
     def load(self, job: Job) -> Arena:
         return arena.load(job.data, job.options)
 
     def judge(self, fit: AgentFit) -> Scores:
         return game_scores.scores(fit)
-
-    def rehearsals(self, job: Job, material: Arena) -> Iterator[Arena]:
-        yield replace(material, stream=VALIDATION)
-
-    def real_exam(self, rehearsal: Arena) -> Arena:
-        return replace(rehearsal, stream=TEST)
-
-    def everything(self, job: Job, material: Arena) -> Arena:
-        return material  # Fresh games never run out, so nothing was ever held back.
 
     def miss(self, fit: AgentFit) -> float:
         return -float(fit.once(results).returns.mean())

@@ -83,9 +83,9 @@ class Convolutional(ImageClassifierGuide):
         return told
 
     def views(self, fit: ImageFit) -> list[View]:
-        losses = [chart] if (chart := self.loss_chart(fit)) else []
+        losses: list[View] = [chart] if (chart := self.loss_chart(fit)) else []
         if fit.moment.stop == "diverged":
-            return [*losses]
+            return losses
         if rival := fit.once(coach.from_nothing):
             names = [f"from run {fit.job.settings.parent}", "from nothing", "baseline"]
             scores = fit.scores.metrics, rival.metrics, rival.baseline

@@ -6,14 +6,13 @@ from mlx_cli.coach import agents as agent_coach
 from mlx_cli.coach import dqn as coach
 from mlx_cli.coach.finding import Finding
 from mlx_cli.data.worlds.arena import Setup
-from mlx_cli.errors import BadSetting
 from mlx_cli.experiments.games.game_scores import AgentFit
 from mlx_cli.experiments.guides.agents import TrialGuide, agent
+from mlx_cli.experiments.guides.players import check_layers
 from mlx_cli.experiments.job import Job
 from mlx_cli.words import count
 from mlx_models.dqn import DQN
 
-MOST_LAYERS = 6
 PLANS: dict[str, dict[str, Any]] = {
     "maze": {"rounds": 1200, "games": 128, "layers": (96, 64), "alpha": 0.002},
     "grid": {"rounds": 200, "games": 128, "layers": (96, 64), "alpha": 0.002},
@@ -23,8 +22,7 @@ PLANS: dict[str, dict[str, Any]] = {
 
 class DeepLearner(TrialGuide):
     def build(self, job: Job, recipe: Setup) -> DQN:
-        if (depth := len(job.settings.layers)) > MOST_LAYERS:
-            raise BadSetting(f"--layers lists {depth} layers; the most is {MOST_LAYERS}.")
+        check_layers(job)
         return agent(DQN, job, recipe, **PLANS[recipe.kind])
 
     def learned(self, fit: AgentFit) -> list[str]:

@@ -14,7 +14,7 @@ from mlx_cli.data.recipe import Recipe
 from mlx_cli.errors import Problem
 from mlx_cli.experiments.guide import configured
 from mlx_cli.experiments.guides.tables import PredictorGuide
-from mlx_cli.experiments.guides.trees import does_better_simpler
+from mlx_cli.experiments.guides.trees import does_better_simpler, unless_same
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.outputs import TableFit
 from mlx_cli.render.views import Bars, View
@@ -22,9 +22,8 @@ from mlx_cli.words import command, count, percent
 from mlx_models.contract import Model
 
 MOST_BARS = 8
-USUAL = dict.fromkeys(
-    ("trees", "most_trees", "alpha", "depth", "leaves", "leaf_size")
-)  # Left to boosting.
+# Changes that leave every setting for boosting to choose.
+USUAL = dict.fromkeys(("trees", "most_trees", "alpha", "depth", "leaves", "leaf_size"))
 
 
 def _on_lightgbm(module: str) -> Any:
@@ -80,7 +79,7 @@ class RandomForest(Crowd):
         return fit.job.but(leaf_size=max(2 * fit.model.leaf_size, fitting))
 
     def richer(self, fit: TableFit) -> Job | None:
-        return _unless_same(fit, depth=None, leaves=None, leaf_size=min(fit.model.leaf_size, 2))
+        return unless_same(fit, depth=None, leaves=None, leaf_size=min(fit.model.leaf_size, 2))
 
 
 class BoostedTrees(Crowd):
@@ -103,15 +102,10 @@ class BoostedTrees(Crowd):
         return boost_coach.findings(fit)
 
     def simpler(self, fit: TableFit) -> Job | None:
-        return _unless_same(fit, **USUAL) or fit.job.but(depth=2)
+        return unless_same(fit, **USUAL) or fit.job.but(depth=2)
 
     def richer(self, fit: TableFit) -> Job | None:
-        return _unless_same(fit, **USUAL) or fit.job.but(leaves=127)
-
-
-def _unless_same(fit: TableFit, **changes: Any) -> Job | None:
-    changed = fit.job.but(**changes)
-    return None if changed == fit.job else changed
+        return unless_same(fit, **USUAL) or fit.job.but(leaves=127)
 
 
 def _usefulness(fit: TableFit) -> list[Bars]:

@@ -62,12 +62,8 @@ class LogisticGuide(StraightGuide):
 
     def views(self, fit: TableFit) -> list[View]:
         """The loss is drawn for those who are steering the walk, or watching it."""
-        views, steering = super().views(fit), coach.is_steered(fit.job)
-        return (
-            views
-            if steering or not fit.moment.stop
-            else views[: -1 if self.loss_chart(fit) else None]
-        )
+        views, watched = super().views(fit), coach.is_steered(fit.job) or not fit.moment.stop
+        return views if watched or not self.loss_chart(fit) else views[:-1]
 
     def simpler(self, fit: TableFit) -> Job | None:
         if fit.job.settings.labels or fit.job.settings.self_train:
@@ -75,11 +71,9 @@ class LogisticGuide(StraightGuide):
         return fit.job.but(l2=max(0.1, 10 * (fit.job.settings.l2 or 0)))
 
     def richer(self, fit: TableFit) -> Job | None:
-        return (
-            super().richer(fit)
-            if self._is_free(fit)
-            else fit.job.but(l1=None, l2=None, labels=None)
-        )
+        if self._is_free(fit):
+            return super().richer(fit)
+        return fit.job.but(l1=None, l2=None, labels=None)
 
     def _is_free(self, fit: TableFit) -> bool:
         """Whether nothing but its straightness holds the model back."""

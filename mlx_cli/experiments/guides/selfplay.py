@@ -1,15 +1,13 @@
 """The guide for self-play."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from mlx_cli.coach import selfplay as coach
 from mlx_cli.coach.finding import Finding
-from mlx_cli.errors import BadSetting
 from mlx_cli.experiments.games import matches
 from mlx_cli.experiments.games.matches import Match, MatchFit, Rulebook
-from mlx_cli.experiments.guide import Guide
+from mlx_cli.experiments.guides.players import PlayerGuide, check_layers
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.playing.duel import Duel
 from mlx_cli.experiments.playing.game import Seat, storyboard, to_the_end
@@ -20,12 +18,10 @@ from mlx_models.boardgames import GAMES
 from mlx_models.lookahead import Searcher
 from mlx_models.mlp import theta_of
 from mlx_models.selfplay import SelfPlay
-from mlx_models.worlds.games import TEST, VALIDATION
 
 if TYPE_CHECKING:
     from mlx_cli.experiments.trained import Trained
 
-MOST_LAYERS = 6
 EFFORTS = {"quick": 0.25, "normal": 1, "long": 5}
 PLANS: dict[str, dict[str, Any]] = {
     "tic-tac-toe": {"rounds": 100, "layers": (128, 128), "alpha": 0.005, "epsilon": 0.5},
@@ -33,17 +29,14 @@ PLANS: dict[str, dict[str, Any]] = {
 }
 
 
-class SelfTaught(Guide[Match]):
+class SelfTaught(PlayerGuide[Match]):
     recipe_type = Rulebook
-    step, unit = "round", "game"
-    miss_is, miss_is_negated = "return", True
 
     def load(self, job: Job) -> Match:
         return Match(Rulebook(job.data))
 
     def build(self, job: Job, recipe: Rulebook) -> SelfPlay:
-        if (depth := len(job.settings.layers)) > MOST_LAYERS:
-            raise BadSetting(f"--layers lists {depth} layers; the most is {MOST_LAYERS}.")
+        check_layers(job)
         usual = PLANS[recipe.game]
         plan = usual | {"rounds": round(usual["rounds"] * EFFORTS[job.settings.effort])} | job.given
         searcher = Searcher(GAMES[recipe.game], plan["layers"], job.settings.simulations)
@@ -51,15 +44,6 @@ class SelfTaught(Guide[Match]):
 
     def judge(self, fit: MatchFit) -> Scores:
         return matches.scores(fit)
-
-    def rehearsals(self, job: Job, material: Match) -> Iterator[Match]:
-        yield replace(material, stream=VALIDATION)
-
-    def real_exam(self, rehearsal: Match) -> Match:
-        return replace(rehearsal, stream=TEST)
-
-    def everything(self, job: Job, material: Match) -> Match:
-        return material
 
     def miss(self, fit: MatchFit) -> float:
         return -float(fit.once(matches.trained).mean())

@@ -73,8 +73,7 @@ class OneTree(PredictorGuide):
 
     def richer(self, fit: TableFit) -> Job | None:
         depth, leaf_size = min(fit.model.depth + 3, 30), min(_leaf_size(fit), 5)
-        richer = fit.job.but(depth=depth, leaf_size=leaf_size)
-        return None if richer == fit.job else richer
+        return unless_same(fit, depth=depth, leaf_size=leaf_size)
 
     def _overgrown(self, fit: TableFit) -> list[Finding]:
         """It does far better on its own rows, and a smaller tree would do better on new ones."""
@@ -87,6 +86,11 @@ class OneTree(PredictorGuide):
         return [finding("overfit", "overfitting/overfit", Rank.WARNING, attempt=cure, **blanks)]
 
 
+def unless_same(fit: TableFit, **changes: Any) -> Job | None:
+    changed = fit.job.but(**changes)
+    return None if changed == fit.job else changed
+
+
 def does_better_simpler(guide: PredictorGuide, fit: TableFit) -> bool:
     """Tried on validation rows, so that the advice owes nothing to the held-out ones."""
     mock, simpler = next(guide.rehearsals(fit.job, fit.material)), guide.simpler(fit)
@@ -96,8 +100,8 @@ def does_better_simpler(guide: PredictorGuide, fit: TableFit) -> bool:
 
 
 def _depth(nodes: list[Node], place: int = 0) -> int:
-    yes = nodes[place].yes
-    return yes and 1 + max(_depth(nodes, yes), _depth(nodes, yes + 1))
+    yes = nodes[place].yes  # The "no" branch comes next. A leaf has neither.
+    return 1 + max(_depth(nodes, yes), _depth(nodes, yes + 1)) if yes else 0
 
 
 def _branch(fit: TableFit, nodes: list[Node], place: int = 0, reply: str = "") -> Branch:

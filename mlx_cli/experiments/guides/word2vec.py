@@ -78,16 +78,16 @@ class Placing(TextGuide):
     def views(self, fit: Any) -> list[View]:
         if fit.moment.stop == "diverged":
             return super().views(fit)
-        words, map = fit.material.recipe.words, likeness.places(fit.weights)
+        words, places = fit.material.recipe.words, likeness.places(fit.weights)
         circles = [
-            [word, *likeness.nearest(map, map[word], NEIGHBOURS, [word])[0]]
+            [word, *likeness.nearest(places, places[word], NEIGHBOURS, [word])[0]]
             for word in fit.material.topics
         ]
         rows = [[words[word], ", ".join(words[n] for n in near)] for word, *near in circles]
         groups: dict[int, int] = {}
         for ring in zip(*circles):  # A word that is near two topics goes with the nearer.
             groups |= {word: group for group, word in enumerate(ring) if word not in groups}
-        spots = likeness.flattened(map[list(groups)])
+        spots = likeness.flattened(places[list(groups)])
         names = [words[word] for word in groups]
         return [
             WordMap("A few corners of the map, flattened", names, spots, list(groups.values())),

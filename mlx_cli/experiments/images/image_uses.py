@@ -109,12 +109,8 @@ def evaluate(trained: Trained, request: Request) -> Telling:
         pixels = album.pixels[image_views.worst(truth, chances)]
     else:
         kept = _kept(run, "To score it afresh, give a folder with a subfolder for each class.")
-        truth, chances, pixels, scores = (
-            kept["truth"],
-            kept["outputs"],
-            kept["mistakes"],
-            run.scores,
-        )
+        truth, chances, pixels = kept["truth"], kept["outputs"], kept["mistakes"]
+        scores = run.scores
     worst, said = image_views.worst(truth, chances), chances.argmax(axis=1)
     views = image_views.mistakes(trained.recipe, pixels, truth[worst], chances[worst])
     report = {

@@ -83,7 +83,7 @@ def on_file(predictor: Predictor, path: str, **reading: Any) -> Evaluation:
             f"{count(new, 'row')} with a {target.name} that it never learned count as wrong."
         )
     outputs = np.concatenate([predictor.outputs(xs) for xs in predictor.encoded(table)])[rows]
-    known = table.digest == run.origin.digest and (table.digest or table.name == run.origin.name)
+    known = predictor.learned_from(table)
     scores = replace(scoring.score(target, truth, outputs, held_out=not known), file=table.name)
     return Evaluation(run, target, table, rows, truth, outputs, scores, notes)
 

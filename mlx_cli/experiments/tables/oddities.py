@@ -78,10 +78,8 @@ def groups_of(fit: TableFit) -> list[Group]:
     """The groups of --by, most suspect first. A large group needs more odd rows to stand out."""
     if fit.job.settings.by is None:
         return []
-    column, scores = (
-        fit.material.study.table.column(fit.job.settings.by).as_category(),
-        fit.once(scores_of),
-    )
+    column = fit.material.study.table.column(fit.job.settings.by).as_category()
+    scores = fit.once(scores_of)
     places, names = column.values + 1, ["(missing)", *column.labels]
     sizes = np.bincount(places)
     # A few glaring rows give a group away, and so do many that are each only a little odd.
@@ -101,9 +99,10 @@ def _evidence(hits: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Minus the log of (a bound on) the chance of so many hits, were all groups alike."""
     rest, rest_hits = sizes.sum() - sizes, hits.sum() - hits
 
-    def fit(hits: np.ndarray, size: np.ndarray) -> np.ndarray:
+    def log_chance(hits: np.ndarray, size: np.ndarray) -> np.ndarray:
         rate = np.clip(hits / np.maximum(size, 1), 1e-12, 1 - 1e-12)
         return np.asarray(hits * np.log(rate) + (size - hits) * np.log1p(-rate))
 
-    gain = fit(hits, sizes) + fit(rest_hits, rest) - fit(hits + rest_hits, sizes + rest)
+    apart = log_chance(hits, sizes) + log_chance(rest_hits, rest)
+    gain = apart - log_chance(hits + rest_hits, sizes + rest)
     return np.where(hits * rest > rest_hits * sizes, gain, 0)

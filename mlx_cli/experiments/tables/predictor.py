@@ -74,6 +74,11 @@ class Predictor(Trained):
         known = {*recipe.ids, *recipe.formats, recipe.target.name if recipe.target else ""}
         return nearest(absent, [name for name in table.columns if name not in known])
 
+    def learned_from(self, table: Table) -> bool:
+        """Whether this is its training table. One with no hash is known by its name."""
+        origin = self.run.origin
+        return table.digest == origin.digest and bool(table.digest or table.name == origin.name)
+
     def is_id(self, column: Column) -> bool:
         target = self.recipe.target
         is_target = target is not None and fold(column.name) == fold(target.name)

@@ -90,10 +90,8 @@ def _from_file(
         cause = f"{table.name} has {size}; --json itemises at most {MOST_ROWS:,}."
         raise Problem(cause, "Split the file, or pick one row with --row.")
     chosen = np.arange(table.rows) if every_row else explainer.enough(table)
-    return (
-        chosen,
-        "one row" if table.rows == 1 else f"{_some(chosen, table, 'row')} in {table.name}",
-    )
+    whose = "one row" if table.rows == 1 else f"{_some(chosen, table, 'row')} in {table.name}"
+    return chosen, whose
 
 
 def _some(chosen: np.ndarray, table: Table, noun: str) -> str:

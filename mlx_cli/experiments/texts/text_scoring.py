@@ -50,9 +50,8 @@ def baseline(tokeniser: Tokeniser, text: str) -> float:
     counts = np.array(tokeniser.counts)
     costs = np.log(counts.sum() / counts)
     costs[UNKNOWN] += NAMING
-    return float(np.bincount(tokeniser.alphabet.encode(text), minlength=len(costs)) @ costs) / len(
-        text
-    )
+    tally = np.bincount(tokeniser.alphabet.encode(text), minlength=len(costs))
+    return float(tally @ costs) / len(text)
 
 
 def scores(reading: Reading, text: str, held_out: bool) -> Scores:

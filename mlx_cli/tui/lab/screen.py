@@ -68,7 +68,8 @@ class Lab(Desk):
         self.job = Job.of(next(iter(LAB)))
         self.frame = Frame(self.job)
         self.previous: Sequence[View] = ()  # The last pictures of the run before this one.
-        self.speed, self.overlay, self._eager = "1×", False, False
+        self.speed, self.overlay = "1×", False
+        self._eager = False  # Whether the job that is loading is to play as soon as it can.
         self.knobs, self.gallery, self.coach = Knobs(self.job), Gallery(), Coach()
         self.trainer = Trainer(self.job, lambda: self.post_message(self.Framed()))
 
@@ -205,9 +206,8 @@ class Lab(Desk):
     def action_speed(self, by: int, round_again: bool = False) -> None:
         names = list(SPEEDS)
         place = names.index(self.speed) + by
-        self.speed = names[
-            place % len(names) if round_again else min(max(place, 0), len(names) - 1)
-        ]
+        place = place % len(names) if round_again else min(max(place, 0), len(names) - 1)
+        self.speed = names[place]
         self.trainer.speed = SPEEDS[self.speed]
         self.show_state()
 

@@ -57,7 +57,10 @@ class Trainer:
         self._shelf: Shelf | None = None
         self._run: Run | None = None
         self._playing = self._closed = False
-        self._due = self._drawing = self._draw_after = self._aside_until = 0.0
+        self._due = 0.0  # When the next step is to be played.
+        self._drawing = 0.0  # The seconds that the last frame took to make.
+        self._draw_after = 0.0  # Until then, frames are skipped.
+        self._aside_until = 0.0  # Until then, the screen has Python to itself.
         threading.Thread(target=self._serve, name="trainer", daemon=True).start()
 
     def load(self, job: Job, play: bool) -> None:

@@ -29,9 +29,9 @@ class Weighing(PixelGuide, ImageClassifierGuide):
 
     def views(self, fit: ImageFit) -> list[View]:
         """The loss is drawn for those who are steering the walk, or watching it."""
-        losses = [chart] if (chart := self.loss_chart(fit)) else []
+        losses: list[View] = [chart] if (chart := self.loss_chart(fit)) else []
         if fit.moment.stop == "diverged":
-            return [*losses]
+            return losses
         recipe, present = fit.material.recipe, np.flatnonzero(fit.material.recipe.target.shares)
         weights = fit.weights["w"].T[present]
         names = [recipe.target.classes[each] for each in present]

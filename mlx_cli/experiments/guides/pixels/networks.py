@@ -26,9 +26,9 @@ class Neurons(Layers, PixelGuide, ImageClassifierGuide):
         return configured(PixelMLP, job)
 
     def views(self, fit: ImageFit) -> list[View]:
-        losses = [chart] if (chart := self.loss_chart(fit)) else []
+        losses: list[View] = [chart] if (chart := self.loss_chart(fit)) else []
         if fit.moment.stop == "diverged":
-            return [*losses]
+            return losses
         seeing, saying = fit.weights["kernel 1"].T, fit.weights["kernel 2"]
         sway = np.linalg.norm(seeing, axis=1) * np.linalg.norm(saying, axis=1)
         loudest = np.sort(np.argsort(-sway)[:NEURONS_SHOWN])
