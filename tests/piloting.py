@@ -42,7 +42,7 @@ LESSONS = {
         'title = "A walk"\npart = "Hills"\norder = 1\nsummary = "Go downhill."\n'
         'experiment = "train line --alpha 0.05"',
         "Feel the **slope**, and mind your [long stride](strides.md). Be **bold**.\n\n"
-        "```console\n$ mlx train line\nConverged.\n```\n\n```planned\n$ mlx fly\n```\n\n"
+        "```console\n$ mlx train line\nConverged.\n```\n\n"
         f"{FILLER}\n\n## Where does it end?\n\nIn a cabin, a stride from the river.\n{QUIZ}\n"
         "## Words\n\n- **slope**: How steep the ground is.\n",
     ),

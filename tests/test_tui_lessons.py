@@ -22,7 +22,7 @@ async def test_a_newcomer_sees_the_course_and_opens_a_lesson():
         await ui.sees("Hills 0/2", "○ A walk", "Go downhill.")
         await ui.matches("contents")
         await ui.press("enter")
-        await ui.sees("Feel the slope, and mind your long stride.", "mlx yet: $ mlx fly")
+        await ui.sees("Feel the slope, and mind your long stride.", "$ mlx train line")
         await ui.matches("lesson")
         await ui.press("escape", "j", "j", "enter")
         await ui.sees("Four legs.")
@@ -45,7 +45,6 @@ async def test_words_links_and_commands_are_followed_by_key():
         await ui.sees("Feel the slope")
         targets = [each.target for each in ui.screen.reader.anchors]
         assert targets[:3] == ["word slope", "mlx lessons strides", "mlx train line"]
-        assert "mlx fly" not in targets
         await ui.press("right", "enter")
         await ui.sees("How steep the ground is.")
         await ui.press("escape", "right", "enter")
@@ -193,6 +192,10 @@ async def test_an_experiment_with_no_screen_of_its_own_shows_its_output():
     async with window("down", "e") as ui:
         await ui.sees("mlx data worked-line", "4 rows")
         await ui.press("escape")
+        for line in ("mlx drift last credit-later", "mlx rings"):
+            await ui.app.follow(line)
+            await ui.sees(line, "esc Close")
+            await ui.press("escape")
         for line in ("mlx runs rm 1", "mlx predict 1 x=1 --output=kept.csv"):
             await ui.app.follow(line)
             assert ui.app.clipboard == line and len(ui.app.screen_stack) == 1

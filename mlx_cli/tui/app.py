@@ -26,7 +26,17 @@ from mlx_cli.words import command, harmless
 WIDTHS = [(0, "-narrow"), (118, "-wide"), (156, "-vast")]
 HEIGHTS = [(0, "-short"), (36, "-tall")]
 # What a link may run unasked. Nothing here removes a run or listens on a port.
-SHOWN_HERE = ("sweep", "compare", "predict", "evaluate", "explain", "data", "devices")
+SHOWN_HERE = (
+    "sweep",
+    "compare",
+    "predict",
+    "evaluate",
+    "explain",
+    "drift",
+    "rings",
+    "data",
+    "devices",
+)
 LEFT_TO_THE_SHELL = ("--output", "--plot", "--help", "-h")  # A click must not replace a file.
 
 
