@@ -136,7 +136,7 @@ def _match(sheet: Sheet, formats: dict[str, Format]) -> dict[str, str]:
 
 
 def _letters(name: str) -> str:
-    return "".join(fold(name).replace("_", " ").split())
+    return "".join(fold(name).removeprefix("'").replace("_", " ").split())
 
 
 def _bystander(cells: Cells, type_: str) -> Column:
