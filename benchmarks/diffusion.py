@@ -15,11 +15,11 @@ import tempfile
 import numpy as np
 from timing import timed
 
-from mlx_cli.experiments import store
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.job import Job
+from mlx_cli.experiments.runs import store
 from mlx_cli.experiments.trained import Trained
-from mlx_models import denoising
+from mlx_models.pictures import denoising
 
 COLUMNS = [
     "seed",

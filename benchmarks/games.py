@@ -38,7 +38,7 @@ def in_gymnasium(run, episodes=100):
 
 
 def row(name, seed, mlx):
-    from mlx_cli.experiments import store
+    from mlx_cli.experiments.runs import store
 
     timed([mlx, "train", "dqn", *ROWS[name], "--seed", str(seed)])
     run = store.load("last")

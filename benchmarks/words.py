@@ -18,7 +18,7 @@ from itertools import permutations
 from timing import timed
 
 from mlx_cli.experiments.texts import meanings
-from mlx_models import likeness
+from mlx_models.text import likeness
 
 ROWS = ("tutor", "lessons", "quick", "normal", "long")
 # Any two pairs of one line make an analogy.

@@ -8,8 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from mlx_cli.cli import mlx as program
-from mlx_cli.experiments.devices import Place
 from mlx_cli.hardware import engine
+from mlx_cli.hardware.devices import Place
 from mlx_models import walking
 
 

@@ -8,17 +8,17 @@ import jax
 import numpy as np
 import pytest
 
-from mlx_cli.coach.dqn import FRAIL, RASH, findings
-from mlx_cli.experiments import store
+from mlx_cli.coach.games.dqn import FRAIL, RASH, findings
 from mlx_cli.experiments.catalogue import CATALOGUE
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.games.game_scores import GREEDY, RANDOM, beats, results, rivals
 from mlx_cli.experiments.job import Job
+from mlx_cli.experiments.runs import store
 from mlx_cli.experiments.trained import Trained
-from mlx_models import dqn
-from mlx_models.bellman import look_up
-from mlx_models.qlearn import Learner, corrected
-from mlx_models.replay import written_up
+from mlx_models.agents import dqn
+from mlx_models.agents.bellman import look_up
+from mlx_models.agents.qlearn import Learner, corrected
+from mlx_models.agents.replay import written_up
 from mlx_models.worlds import layouts
 from mlx_models.worlds.games import TEST, VALIDATION, Game, Transition, practise
 

@@ -15,7 +15,7 @@ from test_stored import FOLDER
 
 from mlx_cli import home as homes
 from mlx_cli import interrupts
-from mlx_cli.experiments import store
+from mlx_cli.experiments.runs import store
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and POSIX limits")
 LINE = shlex.quote(str(FOLDER / "line.zip"))

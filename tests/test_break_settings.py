@@ -14,10 +14,10 @@ from mlx_cli import words
 from mlx_cli.cli import COMMANDS
 from mlx_cli.cli import mlx as program
 from mlx_cli.errors import BadSetting
-from mlx_cli.experiments import store
 from mlx_cli.experiments.catalogue import CATALOGUE
 from mlx_cli.experiments.history import History
 from mlx_cli.experiments.job import Job
+from mlx_cli.experiments.runs import store
 from mlx_cli.render import console
 from mlx_models.contract import Report
 

@@ -7,14 +7,14 @@ from sklearn.metrics import log_loss
 
 from mlx_cli.experiments.guides import knn as knn_guide
 from mlx_models.chances import sharpness, softmax
+from mlx_models.classifiers.forms import Forms
+from mlx_models.classifiers.knn import Neighbours
+from mlx_models.classifiers.logistic import Logistic
+from mlx_models.classifiers.perceptron import Perceptron
+from mlx_models.classifiers.self_training import SelfTraining, hide_labels
+from mlx_models.classifiers.separable import is_separable
+from mlx_models.classifiers.svm import Svm
 from mlx_models.contract import Data, Examples
-from mlx_models.forms import Forms
-from mlx_models.knn import Neighbours
-from mlx_models.logistic import Logistic
-from mlx_models.perceptron import Perceptron
-from mlx_models.self_training import SelfTraining, hide_labels
-from mlx_models.separable import is_separable
-from mlx_models.svm import Svm
 
 MODELS = [Forms(), Neighbours(), Perceptron(20), Logistic(), Svm(), Svm("rbf")]
 

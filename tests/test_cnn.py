@@ -12,23 +12,23 @@ from PIL import Image, ImageDraw
 from rich.console import Console
 from scipy.signal import correlate
 
-from mlx_cli.coach import cnn as coach
+from mlx_cli.coach.pictures import cnn as coach
 from mlx_cli.data.images import ImageOptions, loading
 from mlx_cli.data.images.prepared import split
-from mlx_cli.experiments import store
 from mlx_cli.experiments.catalogue import CATALOGUE
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.images.image_answers import seen_by
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.recording import record
-from mlx_cli.experiments.tensors import weights
+from mlx_cli.experiments.runs import store
+from mlx_cli.experiments.runs.recording import record
+from mlx_cli.experiments.runs.tensors import weights
 from mlx_cli.render.pictures import draw
 from mlx_cli.render.views import Images
 from mlx_cli.tui.lab.knobs import MODEL
 from mlx_cli.tui.lab.pickers import turned
-from mlx_models.cnn import shifted
-from mlx_models.convolution import Convolution
-from mlx_models.covering import cover
+from mlx_models.pictures.cnn import shifted
+from mlx_models.pictures.convolution import Convolution
+from mlx_models.pictures.covering import cover
 
 TINY = Job.of("cnn", **CATALOGUE["cnn"].tiny)  # One shape, so that it is compiled once.
 LONGER = TINY.but(revs=300)

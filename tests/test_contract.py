@@ -10,14 +10,14 @@ from rich.console import Console
 from mlx_cli import course
 from mlx_cli.data.options import CLASSES, QUANTITY
 from mlx_cli.data.prepared import Prepared, prepare
-from mlx_cli.experiments import store
 from mlx_cli.experiments.catalogue import LAB
 from mlx_cli.experiments.checkpoints import Keeper
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.guides.tables import needs_of
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.recording import record
-from mlx_cli.experiments.run import MISSES
+from mlx_cli.experiments.runs import store
+from mlx_cli.experiments.runs.recording import record
+from mlx_cli.experiments.runs.run import MISSES
 from mlx_cli.experiments.tables.predictor import Predictor
 from mlx_cli.experiments.trained import Trained
 from mlx_cli.records import to_json

@@ -8,11 +8,10 @@ import pytest
 
 from mlx_cli.coach.hardware import story
 from mlx_cli.errors import Problem
-from mlx_cli.experiments import devices
 from mlx_cli.experiments.catalogue import CATALOGUE
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.job import Job
-from mlx_cli.hardware import checkup, engine, race
+from mlx_cli.hardware import checkup, devices, engine, race
 from mlx_cli.render.hardware import results
 
 

@@ -10,17 +10,17 @@ from PIL import Image
 from scipy.spatial.distance import cdist
 
 from mlx_cli.data.images import loading
-from mlx_cli.experiments import store
 from mlx_cli.experiments.catalogue import CATALOGUE
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.images.review import some_of
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.recording import record
+from mlx_cli.experiments.runs import store
+from mlx_cli.experiments.runs.recording import record
 from mlx_cli.experiments.trained import Trained
 from mlx_cli.experiments.wish import Wish
-from mlx_models import critic
 from mlx_models.contract import Examples
-from mlx_models.diffusion import STEPS, emerge, noised
+from mlx_models.pictures import critic
+from mlx_models.pictures.diffusion import STEPS, emerge, noised
 
 TINY = Job.of("diffusion", **CATALOGUE["diffusion"].tiny)  # One shape, so that it is compiled once.
 

@@ -7,12 +7,12 @@ import pytest
 import safetensors.numpy
 
 from mlx_cli.errors import Problem
-from mlx_cli.experiments import store
+from mlx_cli.experiments.runs import store
 from mlx_cli.tutor import indexing, original, passages, questions, shipping, training
 from mlx_cli.tutor.passages import Passage
 from mlx_cli.tutor.reader import Reader
 from mlx_cli.tutor.vocabulary import Vocabulary
-from mlx_models import encoder, pruning, rough, rounding
+from mlx_models.retrieval import encoder, pruning, rough, rounding
 
 # Every 96th number that sentence-transformers gives with all-MiniLM-L6-v2.
 PUBLISHED = {

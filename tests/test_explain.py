@@ -7,13 +7,14 @@ import pytest
 from sklearn import datasets
 
 from mlx_cli.data.options import CLASSES, QUANTITY
-from mlx_cli.experiments import store
 from mlx_cli.experiments.catalogue import CATALOGUE
 from mlx_cli.experiments.job import Job
-from mlx_models import grove, shapley
-from mlx_models.boost import Boost
+from mlx_cli.experiments.runs import store
+from mlx_models import shapley
 from mlx_models.contract import Data, Examples, Shares
-from mlx_models.tree import DecisionTree, nodes_of
+from mlx_models.trees import grove
+from mlx_models.trees.boost import Boost
+from mlx_models.trees.tree import DecisionTree, nodes_of
 
 SETS = {CLASSES: "credit", QUANTITY: "houses"}
 CASES = [

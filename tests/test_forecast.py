@@ -12,9 +12,9 @@ from mlx_cli.data.series.prepared import prepare
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.guides.forecast import marked
 from mlx_cli.experiments.job import Job
-from mlx_models.backtest import Exam, beyond_luck
 from mlx_models.contract import Data, Examples
-from mlx_models.ridge import PENALTIES, Ridge
+from mlx_models.series.backtest import Exam, beyond_luck
+from mlx_models.series.ridge import PENALTIES, Ridge
 
 
 def days(size, start="2021-01-04", step=1):

@@ -13,18 +13,18 @@ from fixed_text import fixed_text  # noqa: F401
 from flax import nnx
 from rich.console import Console
 
-from mlx_cli.experiments import store
 from mlx_cli.experiments.catalogue.language import TINY
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.recording import record
-from mlx_cli.render import figure
+from mlx_cli.experiments.runs import store
+from mlx_cli.experiments.runs.recording import record
+from mlx_cli.render.figures import figure
 from mlx_cli.render.pictures import draw
 from mlx_cli.render.views import Highlights, Passage
-from mlx_models import attention, lstm
 from mlx_models.chances import log_softmax
-from mlx_models.language import Tokens
-from mlx_models.transformer import GPTShape, Transformer
+from mlx_models.text import attention, lstm
+from mlx_models.text.language import Tokens
+from mlx_models.text.transformer import GPTShape, Transformer
 
 pytestmark = pytest.mark.usefixtures("fixed_text")
 MODELS = ("lstm", "transformer")

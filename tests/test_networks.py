@@ -7,7 +7,7 @@ from mlx_cli.data.prepared import prepare
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.job import Job
 from mlx_models.contract import Data, Examples
-from mlx_models.mlp import MLP
+from mlx_models.networks.mlp import MLP
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

@@ -14,8 +14,10 @@ from rich.color import Color
 from rich.console import Console
 
 from mlx_cli.errors import Problem
-from mlx_cli.render import figure, palette, strokes
-from mlx_cli.render.axes import axes_of
+from mlx_cli.render import palette
+from mlx_cli.render.charts import strokes
+from mlx_cli.render.charts.axes import axes_of
+from mlx_cli.render.figures import figure
 from mlx_cli.render.pictures import draw, gallery, sparkline
 from mlx_cli.render.views import Bars, Branch, Chart, Field, Grid, Images, Series, Tree
 

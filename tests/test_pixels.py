@@ -20,7 +20,8 @@ from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.job import Job
 from mlx_cli.tui.lab.knobs import MODEL
 from mlx_cli.tui.lab.pickers import picker, turned
-from mlx_models import knn, pca
+from mlx_models.classifiers import knn
+from mlx_models.unlabelled import pca
 
 BOTH = [name for name, entry in CATALOGUE.items() if entry.on_pictures]
 

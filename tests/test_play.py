@@ -8,16 +8,16 @@ from itertools import product
 import pytest
 from piloting import Window, driven
 
-from mlx_cli.experiments import store
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.playing.duel import _winning_run
 from mlx_cli.experiments.playing.sitting import Sitting
-from mlx_cli.experiments.recording import record
+from mlx_cli.experiments.runs import store
+from mlx_cli.experiments.runs.recording import record
 from mlx_cli.experiments.trained import Trained
+from mlx_cli.render.drawings.tabletop import CROSSES, DISCS, Tabletop
 from mlx_cli.render.layout import length
 from mlx_cli.render.stage import Cart, draw_stage
-from mlx_cli.render.tabletop import CROSSES, DISCS, Tabletop
 from mlx_cli.render.views import Scene
 from mlx_cli.tui import play
 from mlx_cli.tui.play import PlayApp

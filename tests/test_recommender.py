@@ -15,8 +15,8 @@ from mlx_cli.errors import Problem
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.recommending.directory import Directory
-from mlx_models.factorisation import Factorisation, Ratings
-from mlx_models.recommending import Shelf, guess, pulls, tastes_found
+from mlx_models.ratings.factorisation import Factorisation, Ratings
+from mlx_models.ratings.recommending import Shelf, guess, pulls, tastes_found
 
 FILMS = made_up.ratings("ratings")  # Files are cut to its size, so that one compilation serves all.
 

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mlx_cli.experiments import store
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs import store
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.render.views import Chart, Series
 from mlx_cli.reporting import verdict
 from mlx_cli.reporting.chart import draw_chart

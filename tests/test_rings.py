@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from mlx_cli.data.cases import made_up
-from mlx_models import meetings
+from mlx_models.fraud import meetings
 
 SIDES = ["claimant", "other driver", "witness"]
 GANG = ["007", "7", "07"]

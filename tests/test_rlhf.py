@@ -9,13 +9,13 @@ from fixed_text import fixed_text  # noqa: F401
 from sklearn.linear_model import LogisticRegression
 
 from mlx_cli.data.text.tastes import TASTES
-from mlx_cli.experiments import store
 from mlx_cli.experiments.catalogue import CATALOGUE
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.job import Job
+from mlx_cli.experiments.runs import store
 from mlx_cli.experiments.texts import schooling
-from mlx_models import preferences, rlhf
 from mlx_models.contract import Examples
+from mlx_models.text import preferences, rlhf
 
 pytestmark = pytest.mark.usefixtures("fixed_text")
 TINY = Job.of("rlhf", **CATALOGUE["rlhf"].tiny)

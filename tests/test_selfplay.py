@@ -9,9 +9,9 @@ from mlx_cli.data.board_games import BOARD_GAMES
 from mlx_cli.experiments.job import Job
 from mlx_cli.tui.lab.knobs import MODEL
 from mlx_cli.tui.lab.pickers import picker, turned
-from mlx_models.boardgames import GAMES, distinct, pick, prize
-from mlx_models.minimax import any_best, every_game, examiner, match, minimax
-from mlx_models.selfplay import HINDSIGHT, Lessons, Turn, with_hindsight
+from mlx_models.agents.boardgames import GAMES, distinct, pick, prize
+from mlx_models.agents.minimax import any_best, every_game, examiner, match, minimax
+from mlx_models.agents.selfplay import HINDSIGHT, Lessons, Turn, with_hindsight
 
 NOUGHTS, FOUR = GAMES["tic-tac-toe"], GAMES["connect-four"]
 

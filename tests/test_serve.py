@@ -19,7 +19,7 @@ import numpy as np
 import pytest
 from starlette.testclient import TestClient
 
-from mlx_cli.experiments import store
+from mlx_cli.experiments.runs import store
 from mlx_cli.serving import app, bodies, server
 from mlx_cli.serving.service import Service
 

@@ -16,9 +16,9 @@ import pytest
 from fixed_text import prose
 from jax._src import clusters
 
-from mlx_cli.experiments import store, tensors
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.job import Job
+from mlx_cli.experiments.runs import store, tensors
 from mlx_cli.hardware import joining
 from mlx_cli.hardware.joining import Meeting
 

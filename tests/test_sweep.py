@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from mlx_cli.experiments import ranges, store, sweep, tensors
+from mlx_cli.experiments import ranges, sweep
 from mlx_cli.experiments.catalogue import CATALOGUE
 from mlx_cli.experiments.job import Job
+from mlx_cli.experiments.runs import store, tensors
 from mlx_models import walking
 
 KNOBS = {knob.name: knob for knob in CATALOGUE["poly"].own_knobs}

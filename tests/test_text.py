@@ -24,9 +24,9 @@ from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.texts import text_scoring
 from mlx_cli.render.streaming import wrapped
-from mlx_models import byte_pairs
-from mlx_models.language import Sampling, Tokens, sample
-from mlx_models.ngram import Ngram
+from mlx_models.text import byte_pairs
+from mlx_models.text.language import Sampling, Tokens, sample
+from mlx_models.text.ngram import Ngram
 
 KINDS = ("characters", "byte-pairs", "words")
 ENGLISH = "the a cat dog sat ran on under mat log quick queen and, slept. Café naïve.\n"

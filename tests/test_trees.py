@@ -12,11 +12,11 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.job import Job
-from mlx_models import grove
-from mlx_models.boost import Boost
 from mlx_models.contract import Data, Examples
-from mlx_models.forest import Forest
-from mlx_models.tree import DecisionTree, leaves_of, nodes_of
+from mlx_models.trees import grove
+from mlx_models.trees.boost import Boost
+from mlx_models.trees.forest import Forest
+from mlx_models.trees.tree import DecisionTree, leaves_of, nodes_of
 
 MODELS = ("tree", "forest --trees 10", "boost --alpha 0.3")
 
@@ -166,7 +166,7 @@ def test_a_missing_openmp_is_told_with_its_cure(mlx, monkeypatch):
         return real(name, *rest, **more)
 
     for name in ("grove", "boost"):
-        monkeypatch.delitem(sys.modules, f"mlx_models.{name}")
+        monkeypatch.delitem(sys.modules, f"mlx_models.trees.{name}")
     monkeypatch.setattr(builtins, "__import__", without_openmp)
     assert "Install it:" in mlx("train boost", status=1).stderr
 

@@ -4,12 +4,12 @@ from piloting import driven, small_course, window  # noqa: F401
 
 from mlx_cli.commands.options import job_from
 from mlx_cli.data import reading
-from mlx_cli.experiments import store
 from mlx_cli.experiments.catalogue import CATALOGUE
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.playback import MOST_KEPT, Playback, Shelf
-from mlx_cli.render.axes import axes_of
+from mlx_cli.experiments.runs import store
+from mlx_cli.render.charts.axes import axes_of
 from mlx_cli.render.views import Chart, Series
 from mlx_cli.tui.lab.gallery import overlaid
 from mlx_cli.tui.lab.nudging import nudged

@@ -15,7 +15,7 @@ from mlx_cli.tutor.index import unit
 from mlx_cli.tutor.reader import Reader
 from mlx_cli.tutor.tutor import Tutor
 from mlx_cli.tutor.vocabulary import SHIPPED, Vocabulary
-from mlx_models import rounding
+from mlx_models.retrieval import rounding
 
 DEV = Path(__file__).parent.parent / "benchmarks/tutor/dev.jsonl"
 NEW_LESSON = """+++

@@ -12,10 +12,10 @@ from rich.cells import cell_len
 from mlx_cli.data.text.lexicon import Lexicon, words_in
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.job import Job
+from mlx_cli.render.drawings.word_map import draw_word_map
 from mlx_cli.render.views import WordMap
-from mlx_cli.render.word_map import draw_word_map
-from mlx_models import word2vec
-from mlx_models.likeness import edit_distance
+from mlx_models.text import word2vec
+from mlx_models.text.likeness import edit_distance
 
 TOPICS = [[f"{topic}{letter}" for letter in "abcdefghijkl"] for topic in ("fruit", "звер", "tool")]
 TRAIN = "train word2vec --data topics.txt --width 32 --epochs 10"

@@ -10,7 +10,7 @@ from rich.console import Console
 
 from mlx_cli.data.worlds.reading import read_layout
 from mlx_cli.errors import Problem
-from mlx_cli.render import figure
+from mlx_cli.render.figures import figure
 from mlx_cli.render.pictures import draw
 from mlx_cli.render.views import Board, Scene
 from mlx_models.worlds import layouts

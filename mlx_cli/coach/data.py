@@ -18,7 +18,7 @@ from mlx_cli.errors import Problem
 from mlx_cli.words import listing
 
 if TYPE_CHECKING:
-    from mlx_cli.experiments.outputs import TableFit
+    from mlx_cli.experiments.tables.outputs import TableFit
 
 MOST_RETRAINED = 5_000_000  # Cells. Past this, merely preparing them again takes too long.
 

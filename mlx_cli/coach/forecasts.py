@@ -11,8 +11,8 @@ from mlx_cli.experiments.forecasts.marks import LAST_SEASON, LAST_TIME, Marks, r
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.trained import Trained
 from mlx_cli.words import command, number, percent
-from mlx_models.backtest import Forecasts
-from mlx_models.forecast import Forecaster
+from mlx_models.series.backtest import Forecasts
+from mlx_models.series.forecast import Forecaster
 
 NO_BETTER = "no-better-than-baseline"
 VERDICTS = (NO_BETTER, "beats-baseline", "too-few-rows", "band", "narrow-band")

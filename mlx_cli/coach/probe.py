@@ -109,7 +109,9 @@ def _bends(xs: np.ndarray, learned: int) -> np.ndarray:
 
 
 def _ridge(xs: np.ndarray, ys: np.ndarray, asked: np.ndarray) -> np.ndarray:
-    from mlx_models import ridge  # Its imports are slow, and many commands never get this far.
+    from mlx_models.series import (
+        ridge,  # Its imports are slow, and many commands never get this far.
+    )
 
     w, b = ridge.fit(xs, ys)
     return np.asarray(asked @ w + b)

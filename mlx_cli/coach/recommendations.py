@@ -8,7 +8,7 @@ from mlx_cli.coach.finding import Finding, Rank, finding
 from mlx_cli.coach.recommender import THIN
 from mlx_cli.experiments.recommending.shop import Shop
 from mlx_cli.words import command, count, number
-from mlx_models.recommending import Ranked
+from mlx_models.ratings.recommending import Ranked
 
 
 def popular(shop: Shop) -> list[Finding]:

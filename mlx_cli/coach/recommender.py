@@ -11,7 +11,7 @@ from mlx_cli.data.ratings.options import RATINGS
 from mlx_cli.data.ratings.prepared import FEWEST, PreparedRatings
 from mlx_cli.experiments.experiment import Fit
 from mlx_cli.experiments.recommending.exam import Exam
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.words import command, count, number, percent
 
 CLEAR = 2  # Standard errors, beyond which a lead is not luck.

@@ -1,7 +1,7 @@
 """What two runs say when they are set side by side."""
 
 from mlx_cli.coach.finding import Finding, Rank, finding
-from mlx_cli.experiments.run import MISSES, Run
+from mlx_cli.experiments.runs.run import MISSES, Run
 
 SHAPE_THE_EXAM = ("split_time", "split_group", "sheet", "only", "repeats")
 

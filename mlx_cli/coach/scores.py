@@ -11,14 +11,14 @@ from mlx_cli.coach.skill import skill
 from mlx_cli.data.target import MOST_CLASSES
 from mlx_cli.experiments import scoring
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.outputs import (
+from mlx_cli.experiments.runs.run import Scores
+from mlx_cli.experiments.tables.outputs import (
     TableFit,
     on_scored_rows,
     on_training_rows,
     outputs_of,
     target_of,
 )
-from mlx_cli.experiments.run import Scores
 from mlx_cli.words import count
 from mlx_models.metrics import luck
 

@@ -12,7 +12,7 @@ from mlx_cli.coach.skill import skill
 from mlx_cli.data.features import Input
 from mlx_cli.data.reading.cells import quoted
 from mlx_cli.data.table import Column, Table
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs.run import Run
 from mlx_cli.words import command, count, listing
 
 if TYPE_CHECKING:

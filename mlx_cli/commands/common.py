@@ -34,7 +34,7 @@ class Group(click.Group):
         except Exception as error:
             if not isinstance(Problem.of(error), Surprise):
                 raise
-            from mlx_cli.experiments import store
+            from mlx_cli.experiments.runs import store
 
             for id in store.imported(ctx.meta.get("runs", [])):
                 cause = f"Run {id} was imported, and mlx could not use it ({type(error).__name__})."
@@ -72,7 +72,7 @@ def _check_plot(_: click.Context, __: click.Parameter, path: Path | None) -> Pat
 
 
 def _check_name(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
-    from mlx_cli.experiments import store
+    from mlx_cli.experiments.runs import store
 
     store.check_name(name)
     return name
@@ -107,7 +107,7 @@ def completing(choices: Callable[[click.Context], Iterable[str]], files: bool = 
 
 
 def _runs(_: click.Context) -> list[str]:
-    from mlx_cli.experiments import store
+    from mlx_cli.experiments.runs import store
 
     return ["last", *store.names(), *store.ids()[:30]]
 

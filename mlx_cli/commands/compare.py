@@ -30,7 +30,7 @@ def compare(**asked: Any) -> None:
     with session.watching("Comparing"):
         from mlx_cli.coach.contests import story
         from mlx_cli.experiments.compare import compare
-        from mlx_cli.experiments.outputs import on_scored_rows, target_of
+        from mlx_cli.experiments.tables.outputs import on_scored_rows, target_of
         from mlx_cli.render.contest import report, standings
         from mlx_cli.render.judging import all_of
 

@@ -30,7 +30,7 @@ def drift(
     The exit status is 3 when something has drifted.
     """
     from mlx_cli.commands.session import tell
-    from mlx_cli.experiments import store
+    from mlx_cli.experiments.runs import store
     from mlx_cli.render.progress import progress
 
     stored = store.load(run)

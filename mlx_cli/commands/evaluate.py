@@ -24,7 +24,7 @@ def evaluate(
 ) -> None:
     """Score a run in detail, on its held-out data or a new file."""
     from mlx_cli.commands.session import tell
-    from mlx_cli.experiments import store
+    from mlx_cli.experiments.runs import store
     from mlx_cli.render.progress import progress
 
     stored = store.load(run)

@@ -33,7 +33,7 @@ def explain(
 ) -> None:
     """Show what drives a run's answers: columns, pixels or words."""
     from mlx_cli.commands.session import tell
-    from mlx_cli.experiments import store
+    from mlx_cli.experiments.runs import store
     from mlx_cli.render.progress import progress
 
     if row is not None and not rows:

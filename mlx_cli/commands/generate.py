@@ -25,7 +25,7 @@ def generate(
     import secrets
 
     from mlx_cli.commands.session import tell
-    from mlx_cli.experiments import store
+    from mlx_cli.experiments.runs import store
     from mlx_cli.render import console, streaming
     from mlx_cli.render.progress import progress
 

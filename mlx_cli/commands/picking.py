@@ -8,8 +8,8 @@ import click
 
 from mlx_cli.data.text.tastes import VERDICTS
 from mlx_cli.errors import BadSetting, Problem
-from mlx_cli.experiments import store
 from mlx_cli.experiments.job import Job
+from mlx_cli.experiments.runs import store
 from mlx_cli.render import console
 from mlx_cli.render.palette import STRONG
 from mlx_cli.render.pictures import gallery
@@ -62,9 +62,9 @@ def _answers() -> Iterator[str]:
 
 def _written(job: Job) -> tuple[Job, list[list[str]]]:
     """Picks mean nothing without the model that wrote the pairs, so a new one is kept as a run."""
-    from mlx_cli.experiments import devices
-    from mlx_cli.experiments.recording import record
+    from mlx_cli.experiments.runs.recording import record
     from mlx_cli.experiments.texts import schooling
+    from mlx_cli.hardware import devices
 
     with devices.choose(job.entry, job.settings.device).entered():
         if job.settings.parent is None:

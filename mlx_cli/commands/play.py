@@ -19,7 +19,7 @@ from mlx_cli.errors import BadSetting
 @output_options
 def play(run: str, me: bool, second: bool, seed: int, as_json: bool, quiet: bool) -> None:
     """Watch a trained agent play, or take it on."""
-    from mlx_cli.experiments import store
+    from mlx_cli.experiments.runs import store
     from mlx_cli.render import console
     from mlx_cli.render.palette import STRONG
     from mlx_cli.render.pictures import draw

@@ -34,7 +34,7 @@ def predict(
     **reading: Any,
 ) -> None:
     """Use a run: on new rows, pictures or text, to forecast, or to recommend."""
-    from mlx_cli.experiments import store
+    from mlx_cli.experiments.runs import store
     from mlx_cli.render import console, predictions
     from mlx_cli.render.pictures import gallery
     from mlx_cli.render.progress import progress

@@ -19,7 +19,7 @@ from mlx_cli.errors import BadSetting, Problem
 @output_options
 def report(run: str, output: str | None, with_rows: bool, as_json: bool, quiet: bool) -> None:
     """Write a run up as one web page, for someone without mlx."""
-    from mlx_cli.experiments import store
+    from mlx_cli.experiments.runs import store
     from mlx_cli.render import console
     from mlx_cli.render.palette import STRONG
     from mlx_cli.render.progress import progress

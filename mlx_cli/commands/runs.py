@@ -59,7 +59,7 @@ def runs(ctx: click.Context, everything: bool, as_json: bool, quiet: bool) -> No
     if ctx.invoked_subcommand:  # `runs --json show` means `runs show --json`.
         ctx.default_map = {ctx.invoked_subcommand: {"as_json": as_json, "quiet": quiet}}
         return None
-    from mlx_cli.experiments import store
+    from mlx_cli.experiments.runs import store
     from mlx_cli.render import console
     from mlx_cli.render import runs as shown
 
@@ -76,7 +76,7 @@ def runs(ctx: click.Context, everything: bool, as_json: bool, quiet: bool) -> No
 def show(run: str, plot: Path | None, as_json: bool, quiet: bool) -> None:
     """Show a run again, with its explanation."""
     from mlx_cli.commands.session import save_plot, show_run
-    from mlx_cli.experiments import store
+    from mlx_cli.experiments.runs import store
     from mlx_cli.render.run import loss_curves
 
     stored = store.load(run)
@@ -92,7 +92,7 @@ def show(run: str, plot: Path | None, as_json: bool, quiet: bool) -> None:
 def diff(first: str, second: str, as_json: bool, quiet: bool) -> None:
     """Show what differs between two runs."""
     from mlx_cli.coach.runs import compared
-    from mlx_cli.experiments import store
+    from mlx_cli.experiments.runs import store
     from mlx_cli.render import console
     from mlx_cli.render import runs as shown
     from mlx_cli.render.pictures import gallery
@@ -116,7 +116,7 @@ def diff(first: str, second: str, as_json: bool, quiet: bool) -> None:
 def rerun(run: str, data: str | None, **asked: Any) -> None:
     """Train a run again, with the same settings."""
     from mlx_cli.commands.session import Session
-    from mlx_cli.experiments import store
+    from mlx_cli.experiments.runs import store
 
     stored, session = store.load(run), Session.take(asked)
     as_before = stored.origin.path or stored.job.data
@@ -142,7 +142,7 @@ def rerun(run: str, data: str | None, **asked: Any) -> None:
 @debug_option
 def export(run: str, file: Path | None, with_rows: bool, as_json: bool) -> None:
     """Write a run to a zip file, for someone else to import."""
-    from mlx_cli.experiments import archive, store
+    from mlx_cli.experiments.runs import archive, store
 
     stored = store.load(run)
     file = file or Path(f"run-{stored.id}.zip")
@@ -162,7 +162,7 @@ def export(run: str, file: Path | None, with_rows: bool, as_json: bool) -> None:
 @debug_option
 def bring_in(file: Path, name: str | None, as_json: bool) -> None:
     """Add a run that someone exported."""
-    from mlx_cli.experiments import archive
+    from mlx_cli.experiments.runs import archive
 
     run = archive.bring_in(file, name)
     _say(f"Imported it as run {run.id}. To see it: mlx runs show {run.id}", as_json, run=run.id)
@@ -174,7 +174,7 @@ def bring_in(file: Path, name: str | None, as_json: bool) -> None:
 @debug_option
 def rm(wanted: tuple[str, ...], as_json: bool) -> None:
     """Remove runs for good."""
-    from mlx_cli.experiments import store
+    from mlx_cli.experiments.runs import store
 
     ids = list(dict.fromkeys(map(store.resolve, wanted)))  # A mistyped name removes nothing.
     for id in ids:

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 @output_options
 def serve(run: str, host: str, port: int, log: Path | None, as_json: bool, quiet: bool) -> None:
     """Answer for a table model over HTTP, with a form for people, until Ctrl-C."""
-    from mlx_cli.experiments import store
+    from mlx_cli.experiments.runs import store
     from mlx_cli.render.progress import progress
     from mlx_cli.serving import server
 

@@ -12,8 +12,8 @@ import click
 from mlx_cli import interrupts
 from mlx_cli.coach.finding import Finding, in_order
 from mlx_cli.commands.common import BAD_NEWS
-from mlx_cli.experiments import store
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs import store
+from mlx_cli.experiments.runs.run import Run
 from mlx_cli.render import console
 from mlx_cli.render import run as shown
 from mlx_cli.render.palette import QUIET
@@ -102,7 +102,7 @@ class Session:
             raise click.exceptions.Exit(BAD_NEWS)
 
     def _record(self, fit: "Fit[Any]", final: "Fit[Any] | None") -> tuple[Run, store.Files]:
-        from mlx_cli.experiments.recording import record
+        from mlx_cli.experiments.runs.recording import record
 
         with self._putting_faults_off():
             return record(fit, final)
@@ -152,7 +152,7 @@ def tell(
 def save_plot(views: Sequence[View], path: Path | None) -> None:
     if path:
         with progress("Drawing"):
-            from mlx_cli.render import figure
+            from mlx_cli.render.figures import figure
 
             figure.save(views, path)
         console.note([f"Saved the pictures in {path}."])

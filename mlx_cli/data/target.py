@@ -1,5 +1,6 @@
 """The column to predict: classes or a quantity, and which class counts as a yes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -134,10 +135,15 @@ def _with_classes(column: Column, distinct: int, options: TableOptions) -> Targe
 def _positive(classes: list[str], sizes: dict[str, int], asked: str | None) -> int:
     keys = [fold(label) for label in classes]
     if asked is not None:
-        if fold(asked) not in keys:
-            raise Problem(f"There is no class '{asked}'.", suggestion(asked, classes))
-        return keys.index(fold(asked))
+        return class_number(classes, asked)
     for word in (*YES, *(["1"] if "0" in keys else [])):
         if word in keys:
             return keys.index(word)
     return int(sizes[classes[1]] <= sizes[classes[0]])
+
+
+def class_number(classes: Sequence[str], label: str) -> int:
+    """The class that a user means, whatever their spacing and letter case."""
+    if fold(label) not in (known := [*map(fold, classes)]):
+        raise Problem(f"There is no class '{label}'.", suggestion(label, classes))
+    return known.index(fold(label))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from mlx_cli.coach.finding import Finding
 from mlx_cli.experiments.driver import unwatched
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.experiments.trained import Trained
 from mlx_cli.experiments.wish import Wish
 from mlx_cli.render.views import View

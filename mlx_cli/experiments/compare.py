@@ -17,7 +17,7 @@ from mlx_cli.experiments.catalogue import CATALOGUE, means_pictures, seers
 from mlx_cli.experiments.driver import Watcher
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.outputs import TableFit, on_scored_rows, target_of
+from mlx_cli.experiments.tables.outputs import TableFit, on_scored_rows, target_of
 from mlx_cli.knobs import knobs
 from mlx_cli.words import command, listing
 

@@ -2,7 +2,7 @@
 
 import re
 
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs.run import Run
 
 CROWD = 5  # A label that fewer rows have could point to a person.
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from mlx_cli.experiments.devices import Place
 from mlx_cli.experiments.history import History
 from mlx_cli.hardware import cluster
+from mlx_cli.hardware.devices import Place
 from mlx_models.contract import Model, Stop, Weights
 
 # Told the share of the work that is done, and a few words. It returns True to stop the work.

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic
 
-from mlx_cli.experiments import devices, store
 from mlx_cli.experiments.driver import Moment, Training, Watcher, unwatched
 from mlx_cli.experiments.guide import Guide, M, T
 from mlx_cli.experiments.history import History
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.run import Scores
-from mlx_cli.hardware import cluster
+from mlx_cli.experiments.runs import store
+from mlx_cli.experiments.runs.run import Scores
+from mlx_cli.hardware import cluster, devices
 from mlx_cli.records import to_json
 from mlx_cli.render.views import View
 from mlx_models.contract import Labours, Weights

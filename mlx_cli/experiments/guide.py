@@ -12,8 +12,8 @@ from mlx_cli.coach.finding import Finding
 from mlx_cli.data.source import Origin
 from mlx_cli.experiments.history import History
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.run import Run, Scores
-from mlx_cli.experiments.store import ROWS
+from mlx_cli.experiments.runs.run import Run, Scores
+from mlx_cli.experiments.runs.store import ROWS
 from mlx_cli.render.run import loss_chart
 from mlx_cli.render.views import Chart, Series, View
 from mlx_cli.words import command, count

@@ -42,7 +42,7 @@ class Job:
 
     def pinned(self) -> "Job":
         """With ids in place of runs' names, which may come to mean other runs, as `last` does."""
-        from mlx_cli.experiments import store
+        from mlx_cli.experiments.runs import store
 
         named = [knob.name for knob in self.entry.run_knobs if knob.name in self.given]
         return self.but(**{n: store.resolve(self.given[n]) for n in named}) if named else self

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mlx_cli.data.target import Target
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.records import plain
 from mlx_models import metrics
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from mlx_cli.errors import Problem
-from mlx_cli.experiments import devices, store, tensors
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs import store, tensors
+from mlx_cli.experiments.runs.run import Run
+from mlx_cli.hardware import devices
 from mlx_cli.records import T, restore
 from mlx_models.contract import Weights
 

@@ -11,7 +11,7 @@ from mlx_cli.data.ratings.options import RATINGS
 from mlx_cli.data.series.options import SERIES
 from mlx_cli.data.sets import SETS
 from mlx_cli.data.text.options import TEXTS
-from mlx_cli.render.grid import GAP, draw_grid
+from mlx_cli.render.drawings.grid import GAP, draw_grid
 from mlx_cli.render.layout import Line, shorten
 from mlx_cli.render.palette import QUIET, STRONG
 from mlx_cli.render.pictures import Picture, draw, sparkline

@@ -8,12 +8,12 @@ from itertools import groupby
 from rich.console import Console, ConsoleOptions, RenderableType
 from rich.segment import Segment
 
-from mlx_cli.render.bars import draw_bars
-from mlx_cli.render.board import draw_board
-from mlx_cli.render.grid import draw_grid
+from mlx_cli.render.drawings.bars import draw_bars
+from mlx_cli.render.drawings.board import draw_board
+from mlx_cli.render.drawings.grid import draw_grid
+from mlx_cli.render.drawings.passages import draw_highlights, draw_passage
+from mlx_cli.render.drawings.tree import draw_tree
 from mlx_cli.render.layout import Line, beside, stack, trimmed
-from mlx_cli.render.passages import draw_highlights, draw_passage
-from mlx_cli.render.tree import draw_tree
 from mlx_cli.render.views import (
     Bars,
     Board,
@@ -80,19 +80,19 @@ def _lines(view: View, width: int, height: int, coloured: bool) -> list[Line]:
         case Highlights():
             return draw_highlights(view, width)
         case Images():
-            from mlx_cli.render.images import draw_images  # Only these need NumPy.
+            from mlx_cli.render.drawings.images import draw_images  # Only these need NumPy.
 
             return draw_images(view, width, coloured)
         case Web():
-            from mlx_cli.render.web import draw_web
+            from mlx_cli.render.drawings.web import draw_web
 
             return draw_web(view, width, coloured)
         case WordMap():
-            from mlx_cli.render.word_map import draw_word_map
+            from mlx_cli.render.drawings.word_map import draw_word_map
 
             return draw_word_map(view, width, height)
         case Chart():
-            from mlx_cli.render.chart import draw_chart
+            from mlx_cli.render.charts.chart import draw_chart
 
             return draw_chart(view, width, height, coloured)
 

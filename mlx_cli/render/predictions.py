@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from rich.console import Group, RenderableType
 
+from mlx_cli.render.drawings.passages import visible
 from mlx_cli.render.palette import QUIET, STRONG, ink
-from mlx_cli.render.passages import visible
 from mlx_cli.render.pictures import draw
 from mlx_cli.render.text import Prose
 from mlx_cli.render.views import Bars, Grid

@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 from rich.style import Style
 from rich.text import Text
 
-from mlx_cli.experiments.run import Run, Scores
+from mlx_cli.experiments.runs.run import Run, Scores
 from mlx_cli.render.layout import one_line
 from mlx_cli.render.palette import QUIET, STRONG, ink
 from mlx_cli.render.pictures import draw

@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import RenderableType
 
 from mlx_cli.errors import Problem
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs.run import Run
 from mlx_cli.render.palette import QUIET
 from mlx_cli.render.pictures import draw
 from mlx_cli.render.run import label, loss_curves, main_score, measure, when

@@ -2,7 +2,7 @@
 
 from rich.console import Group, RenderableType
 
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs.run import Run
 from mlx_cli.render.palette import STRONG
 from mlx_cli.render.text import Pointer, Prose
 

@@ -10,13 +10,13 @@ import numpy as np
 from rich.segment import Segment
 from rich.text import Text
 
-from mlx_cli.render.bars import Bar, from_zero
-from mlx_cli.render.board import PIECES, WALL, draw_board
-from mlx_cli.render.canvas import Canvas
+from mlx_cli.render.charts.canvas import Canvas
+from mlx_cli.render.charts.strokes import trace
+from mlx_cli.render.drawings.bars import Bar, from_zero
+from mlx_cli.render.drawings.board import PIECES, WALL, draw_board
+from mlx_cli.render.drawings.tabletop import Tabletop, draw_tabletop
 from mlx_cli.render.layout import Line, length, space
 from mlx_cli.render.palette import PLAIN, QUIET, STRONG, ink
-from mlx_cli.render.strokes import trace
-from mlx_cli.render.tabletop import Tabletop, draw_tabletop
 from mlx_cli.render.views import Board, Scene
 from mlx_cli.words import number
 

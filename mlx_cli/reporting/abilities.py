@@ -11,7 +11,7 @@ from mlx_cli.data.target import Target
 from mlx_cli.errors import Problem
 from mlx_cli.experiments import scoring
 from mlx_cli.experiments.abilities import Evaluates, Explains, Generates, Plays, Request
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs.run import Run
 from mlx_cli.experiments.trained import Trained
 from mlx_cli.experiments.wish import Wish
 from mlx_cli.render.views import Grid, Passage, View

@@ -5,11 +5,11 @@ Places are percentages, so the plot stretches to fit a phone while its words kee
 
 import numpy as np
 
-from mlx_cli.render.axes import Axis, axes_of
-from mlx_cli.render.chart import axis_name
-from mlx_cli.render.layers import Layer, layers_of
+from mlx_cli.render.charts.axes import Axis, axes_of
+from mlx_cli.render.charts.chart import axis_name
+from mlx_cli.render.charts.layers import Layer, layers_of
+from mlx_cli.render.charts.strokes import clipped, inside, thinned
 from mlx_cli.render.palette import shape
-from mlx_cli.render.strokes import clipped, inside, thinned
 from mlx_cli.render.views import Chart
 from mlx_cli.reporting.markup import Html, share, tag
 

@@ -14,7 +14,7 @@ from mlx_cli import course
 from mlx_cli.coach.finding import Finding, Rank, finding
 from mlx_cli.data.target import Target
 from mlx_cli.experiments.crowds import is_common
-from mlx_cli.experiments.run import Run, Scores
+from mlx_cli.experiments.runs.run import Run, Scores
 
 WITHHELD = "[withheld]"
 # The notes that only count things or name columns. Any other may quote a cell or name a file.

@@ -6,8 +6,8 @@ from typing import Any
 
 from mlx_cli.coach.finding import Finding, Rank
 from mlx_cli.data.target import Target
-from mlx_cli.experiments import store, tensors
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs import store, tensors
+from mlx_cli.experiments.runs.run import Run
 from mlx_cli.records import restore
 from mlx_cli.reporting import evidence, provenance
 from mlx_cli.reporting.discretion import Discretion

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlx_cli.data.target import Target
 from mlx_cli.experiments.crowds import CROWD
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs.run import Run
 from mlx_cli.render import judging
 from mlx_cli.render.run import label, loss_curves, measure
 from mlx_cli.render.views import Bars, Chart, Grid, Series, View

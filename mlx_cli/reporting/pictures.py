@@ -4,9 +4,9 @@ import io
 from base64 import b64encode
 from dataclasses import replace
 
-from mlx_cli.render.bars import bars_of, spread
-from mlx_cli.render.grid import columns_of
-from mlx_cli.render.images import painted
+from mlx_cli.render.drawings.bars import bars_of, spread
+from mlx_cli.render.drawings.grid import columns_of
+from mlx_cli.render.drawings.images import painted
 from mlx_cli.render.palette import colour
 from mlx_cli.render.views import Bars, Chart, Grid, Images, Passage, View
 from mlx_cli.reporting.chart import draw_chart
@@ -64,7 +64,7 @@ def _images(view: Images) -> Html:
 
 def _plate(view: View) -> Html:
     """The rarer views are drawn as for --plot, so only they wait for Matplotlib."""
-    from mlx_cli.render import figure
+    from mlx_cli.render.figures import figure
 
     drawn = _png(figure.picture([replace(view, title="")], "png"), view.title)
     return tag("div.scroll.plate", drawn)

@@ -11,7 +11,7 @@ import numpy as np
 from mlx_cli.data.features import Input
 from mlx_cli.data.target import Target
 from mlx_cli.experiments.crowds import CROWD, rows_learned_from
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs.run import Run
 from mlx_cli.records import restore
 from mlx_cli.render.run import when
 from mlx_cli.render.views import Grid

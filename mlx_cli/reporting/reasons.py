@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from mlx_cli.coach import explanations
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.tables import explanations
 from mlx_cli.data import background
 from mlx_cli.experiments.tables.explain import OVERALL_ROWS, Explainer
 from mlx_cli.experiments.tables.explanation import Explanation

@@ -5,7 +5,7 @@ from typing import Literal
 
 from mlx_cli.coach.skill import skill
 from mlx_cli.data.target import Target
-from mlx_cli.experiments.run import MISSES, Run, Scores
+from mlx_cli.experiments.runs.run import MISSES, Run, Scores
 from mlx_cli.render.run import label, measure, scores_grid
 from mlx_cli.words import count
 

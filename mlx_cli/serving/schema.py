@@ -7,7 +7,7 @@ from typing import Any
 from mlx_cli.coach.skill import skill
 from mlx_cli.data.features import Input
 from mlx_cli.experiments.crowds import is_common
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs.run import Run
 from mlx_cli.experiments.tables import wording
 from mlx_cli.experiments.tables.predictor import Predictor
 from mlx_cli.serving import bodies

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from mlx_cli.coach import explanations
 from mlx_cli.coach import serving as coach
+from mlx_cli.coach.tables import explanations
 from mlx_cli.data.reading.lone_rows import RowReader, Rows
 from mlx_cli.experiments.guides.tables import TableGuide
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs.run import Run
 from mlx_cli.experiments.tables.explain import Explainer
 from mlx_cli.experiments.tables.explanation import Explanation
 from mlx_cli.experiments.tables.predictor import Predictor

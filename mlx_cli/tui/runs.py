@@ -13,8 +13,8 @@ from textual.widgets import DataTable
 
 from mlx_cli.coach.runs import compared
 from mlx_cli.errors import Problem
-from mlx_cli.experiments import store
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs import store
+from mlx_cli.experiments.runs.run import Run
 from mlx_cli.render import run as one
 from mlx_cli.render import runs as many
 from mlx_cli.render.layout import shorten
@@ -81,7 +81,7 @@ class Runs(Desk):
 
     @work(thread=True, exclusive=True)
     def read_store(self) -> None:
-        import_module("mlx_cli.render.chart")  # It brings NumPy, which must not hold up a key.
+        import_module("mlx_cli.render.charts.chart")  # Its NumPy must not hold up a key.
         try:
             runs = {run if isinstance(run, str) else run.id: run for run in store.load_all()}
             self.call_later(self.take, runs, store.names())

@@ -16,7 +16,7 @@ from mlx_cli.tutor.keeping import Arrays
 from mlx_cli.tutor.passages import Passage, Sentence
 from mlx_cli.tutor.questions import Question
 from mlx_cli.tutor.reader import Reader
-from mlx_models import rounding
+from mlx_models.retrieval import rounding
 
 BURIED = 0.94  # What a quote keeps for each sentence that comes before the answer.
 LATE_DEFINITION = 0.9  # And again if the answer defines a term, and so needs no lead-in.

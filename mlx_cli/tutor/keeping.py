@@ -16,7 +16,7 @@ from mlx_cli import home
 from mlx_cli.errors import Problem
 from mlx_cli.tutor.reader import Reader
 from mlx_cli.tutor.vocabulary import SHIPPED
-from mlx_models import rounding
+from mlx_models.retrieval import rounding
 
 Arrays: TypeAlias = Mapping[str, np.ndarray]
 BITS = 5  # For each number of an arrow. Rounding so far moves a likeness by about 0.003.

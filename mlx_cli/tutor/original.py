@@ -7,7 +7,7 @@ import safetensors.numpy
 
 from mlx_cli.errors import Problem
 from mlx_cli.tutor.vocabulary import Vocabulary
-from mlx_models.encoder import LONGEST
+from mlx_models.retrieval.encoder import LONGEST
 
 NAME = "sentence-transformers/all-MiniLM-L6-v2"  # By Nils Reimers and others. Apache-2.0.
 REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"

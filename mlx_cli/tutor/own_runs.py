@@ -3,7 +3,7 @@
 from mlx_cli import course
 from mlx_cli.coach.finding import Rank
 from mlx_cli.errors import Problem
-from mlx_cli.experiments import store
+from mlx_cli.experiments.runs import store
 from mlx_cli.tutor import intents
 from mlx_cli.tutor.reply import Citation, Reply
 from mlx_cli.tutor.tutor import Tutor

@@ -8,10 +8,10 @@ import jax
 import numpy as np
 import safetensors.numpy
 
-from mlx_cli.experiments import devices
+from mlx_cli.hardware import devices
 from mlx_cli.tutor.vocabulary import WEIGHTS, Vocabulary
-from mlx_models import encoder, rounding
 from mlx_models.contract import Weights
+from mlx_models.retrieval import encoder, rounding
 
 
 class Reader:

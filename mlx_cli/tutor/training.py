@@ -10,8 +10,8 @@ from mlx_cli.tutor import indexing, keeping, original
 from mlx_cli.tutor.questions import Question
 from mlx_cli.tutor.vocabulary import Vocabulary
 from mlx_cli.words import count
-from mlx_models.encoder import LONGEST, Tokens
-from mlx_models.retriever import Pairs
+from mlx_models.retrieval.encoder import LONGEST, Tokens
+from mlx_models.retrieval.retriever import Pairs
 
 COMMON = 26_000  # The original's tokens are in order of how common they are.
 NEEDLESS = re.compile(r"\[unused|\d{3}|[^ -~].|.[^ -~]|[^ -\u03ff]")  # Also other scripts.

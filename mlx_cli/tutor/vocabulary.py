@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from mlx_models import rounding
 from mlx_models.contract import Weights
+from mlx_models.retrieval import rounding
 
 SHIPPED = Path(__file__).parent / "shipped"
 WEIGHTS = SHIPPED / "encoder.safetensors"

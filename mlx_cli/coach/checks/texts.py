@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from mlx_cli.coach.finding import Rank, finding, in_order
-from mlx_cli.coach.language import on_text
+from mlx_cli.coach.text.language import on_text
 from mlx_cli.data.text import corpus
 from mlx_cli.data.text.options import CHARACTERS, TEXTS, TextOptions
 from mlx_cli.data.text.prepared import prepare, tenth
 from mlx_cli.experiments.abilities import Telling
-from mlx_cli.render.passages import visible
+from mlx_cli.render.drawings.passages import visible
 from mlx_cli.render.views import Bars, Passage, View
 from mlx_cli.words import command, count, percent
 

@@ -13,7 +13,7 @@ from mlx_cli.data.reading.cells import NO_VALUE, Sheet, blanked, quoted, without
 from mlx_cli.data.source import Source
 from mlx_cli.errors import Problem
 from mlx_cli.words import count, listing
-from mlx_models.meetings import MOST_IN_A_CASE, MOST_MEETINGS, Rows
+from mlx_models.fraud.meetings import MOST_IN_A_CASE, MOST_MEETINGS, Rows
 
 BUILT_IN = "made-up insurance claims"
 NO_ROLE, MOST_ROLES = "no role", 200

@@ -17,7 +17,7 @@ from mlx_cli.data.split import Splitter
 from mlx_cli.errors import BadSetting
 from mlx_cli.knobs import knobs
 from mlx_cli.words import count
-from mlx_models.factorisation import Ratings
+from mlx_models.ratings.factorisation import Ratings
 
 FEWEST = 50  # Ratings. With fewer, a fifth is too little to score.
 SHARE = 0.2

@@ -11,7 +11,7 @@ from mlx_cli.data.source import Origin, whereabouts
 from mlx_cli.data.table import Format
 from mlx_cli.errors import BadSetting, Problem
 from mlx_cli.words import count
-from mlx_models.backtest import FEWEST, Exam
+from mlx_models.series.backtest import FEWEST, Exam
 
 TEST_SHARE = 1 / 3
 LONGEST_SEASON = 10_000  # Steps: a year of hours.

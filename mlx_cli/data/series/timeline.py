@@ -13,7 +13,7 @@ from mlx_cli.data.series.spacing import Spacing, spacing_of, usual_gap
 from mlx_cli.data.table import Column, Format, Table
 from mlx_cli.errors import Problem, nearest
 from mlx_cli.words import count, listing, shell_word
-from mlx_models.forecast import Past
+from mlx_models.series.forecast import Past
 
 LARGEST = 1e100  # Its square must still be a number.
 

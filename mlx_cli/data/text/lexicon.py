@@ -13,7 +13,7 @@ from mlx_cli.data.text.options import MEANING
 from mlx_cli.data.text.prepared import PreparedText, check
 from mlx_cli.data.text.tokeniser import SIGNS, pages
 from mlx_cli.errors import Problem
-from mlx_models.language import Tokens
+from mlx_models.text.language import Tokens
 
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese: a character stands for a word.
 _LETTERS = rf"[^\s0-9\x00-\x1f\x7f-\x9f{SIGNS}{_UNSPACED}]+"

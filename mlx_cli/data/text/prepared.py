@@ -9,7 +9,7 @@ from mlx_cli.data.text.options import BYTE_PAIRS, LANGUAGE, WORDS, TextOptions
 from mlx_cli.data.text.tokeniser import Tokeniser
 from mlx_cli.errors import BadSetting, Problem
 from mlx_cli.words import count
-from mlx_models.language import Tokens
+from mlx_models.text.language import Tokens
 
 FEWEST = 1000  # Characters. With fewer, a tenth is too little to score.
 MOST_VALIDATION = 20_000  # Characters. More would slow each exam, and add little.

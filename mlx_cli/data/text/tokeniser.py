@@ -18,8 +18,8 @@ from jaxtyping import Int
 
 from mlx_cli.data.text.options import BYTE_PAIRS, CHARACTERS, WORDS
 from mlx_cli.words import count
-from mlx_models.byte_pairs import gluings
-from mlx_models.language import UNKNOWN
+from mlx_models.text.byte_pairs import gluings
+from mlx_models.text.language import UNKNOWN
 
 MARK = "<unknown>"  # Its signs and letters could never be glued into one piece.
 UNICODE = 0x110000  # How many characters there can be.

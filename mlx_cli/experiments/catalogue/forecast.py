@@ -18,12 +18,14 @@ class Learner:
 
 
 LEARNERS = {
-    "linear": Learner("the linear model", "ridge:Ridge"),
-    "tree": Learner("the tree", "tree:DecisionTree", {"depth": 5}),
-    "forest": Learner("the forest", "forest:Forest", {"trees": 50, "leaves": 256}),
-    "boost": Learner("the boosted trees", "boost:Boost", {"trees": 100, "alpha": 0.1}),
-    "knn": Learner("the nearest neighbours", "knn:Neighbours", uses_jax=True),
-    "mlp": Learner("the network", "mlp:MLP", {"layers": (32,), "revs": 500, "l2": 0.01}, True),
+    "linear": Learner("the linear model", "series.ridge:Ridge"),
+    "tree": Learner("the tree", "trees.tree:DecisionTree", {"depth": 5}),
+    "forest": Learner("the forest", "trees.forest:Forest", {"trees": 50, "leaves": 256}),
+    "boost": Learner("the boosted trees", "trees.boost:Boost", {"trees": 100, "alpha": 0.1}),
+    "knn": Learner("the nearest neighbours", "classifiers.knn:Neighbours", uses_jax=True),
+    "mlp": Learner(
+        "the network", "networks.mlp:MLP", {"layers": (32,), "revs": 500, "l2": 0.01}, True
+    ),
 }
 
 

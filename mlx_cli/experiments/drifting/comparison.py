@@ -8,12 +8,12 @@ import numpy as np
 from mlx_cli.data.features import Input
 from mlx_cli.data.recipe import Recipe
 from mlx_cli.data.table import Table, fold
-from mlx_cli.experiments import store, tensors
 from mlx_cli.experiments.crowds import rows_learned_from
 from mlx_cli.experiments.drifting import amounts, labels, results
 from mlx_cli.experiments.drifting.change import Change, Check, Role
 from mlx_cli.experiments.drifting.profile import Profile, Summary, predicted, summaries
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs import store, tensors
+from mlx_cli.experiments.runs.run import Run
 from mlx_cli.experiments.tables.predictor import Predictor
 from mlx_cli.records import restore
 from mlx_models import drift

@@ -18,7 +18,7 @@ from mlx_cli.experiments.drifting.profile import (
     summaries,
     summary,
 )
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.experiments.tables.predictor import Predictor
 from mlx_cli.render import drift as pictures
 from mlx_cli.words import number, percent

@@ -11,8 +11,8 @@ from mlx_cli.experiments.forecasts.marks import Marks, rival_names
 from mlx_cli.render.run import measure
 from mlx_cli.render.views import Chart, Grid, Series
 from mlx_cli.words import percent
-from mlx_models.backtest import Forecasts
-from mlx_models.forecast import Past
+from mlx_models.series.backtest import Forecasts
+from mlx_models.series.forecast import Past
 
 MOST_STRETCHES, MOST_LINES = 8, 8
 

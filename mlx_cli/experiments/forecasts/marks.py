@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from mlx_cli.data.series.prepared import SeriesRecipe
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.records import plain
-from mlx_models.backtest import Forecasts, beyond_luck, same_as
-from mlx_models.forecast import Past
+from mlx_models.series.backtest import Forecasts, beyond_luck, same_as
+from mlx_models.series.forecast import Past
 
 LAST_TIME, LAST_SEASON = "same_as_last_time", "same_as_last_season"
 ROUNDING = 1e-9  # A gain below this share of the values is no gain.

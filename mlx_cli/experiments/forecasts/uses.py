@@ -9,15 +9,15 @@ from mlx_cli.coach import forecasts as coach
 from mlx_cli.data.series.options import MOST_AHEAD
 from mlx_cli.data.series.timeline import carried, joined, load, timeline
 from mlx_cli.errors import BadSetting, Problem
-from mlx_cli.experiments import store, tensors
 from mlx_cli.experiments.abilities import Predictions, Request, Telling
 from mlx_cli.experiments.forecasts import charts
 from mlx_cli.experiments.forecasts.marks import Marks
+from mlx_cli.experiments.runs import store, tensors
 from mlx_cli.experiments.trained import Trained
 from mlx_cli.render.views import Bars
 from mlx_cli.words import command, percent
-from mlx_models.backtest import some_origins
-from mlx_models.forecast import Forecaster, Past
+from mlx_models.series.backtest import some_origins
+from mlx_models.series.forecast import Forecaster, Past
 
 MOST_ORIGINS = 1000
 SERIES_ROWS = "rows/series"  # The values in order, with NaN for a gap.

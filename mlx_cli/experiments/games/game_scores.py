@@ -8,7 +8,7 @@ import numpy as np
 
 from mlx_cli.data.worlds.arena import Arena
 from mlx_cli.experiments.experiment import Fit
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_models.worlds.games import BATCH, Results, luck, play
 from mlx_models.worlds.maze import nearest_pellet
 from mlx_models.worlds.world import Rule

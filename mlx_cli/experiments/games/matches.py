@@ -9,11 +9,11 @@ from mlx_cli.data.board_games import BOARD_GAMES, Facts
 from mlx_cli.data.source import Origin
 from mlx_cli.data.worlds import CONTROL
 from mlx_cli.experiments.experiment import Fit
-from mlx_cli.experiments.run import Scores
-from mlx_models.boardgames import GAMES, BoardGame
+from mlx_cli.experiments.runs.run import Scores
+from mlx_models.agents.boardgames import GAMES, BoardGame
+from mlx_models.agents.minimax import Player, every_game
 from mlx_models.metrics import luck, wilson
-from mlx_models.minimax import Player, every_game
-from mlx_models.mlp import theta_of
+from mlx_models.networks.mlp import theta_of
 from mlx_models.worlds.games import TEST
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import jax
 
-from mlx_cli.coach import agents as coach
+from mlx_cli.coach.games import agents as coach
 from mlx_cli.data.worlds import arena
 from mlx_cli.data.worlds.arena import Arena, Setup
 from mlx_cli.experiments.games import game_scores, game_views
@@ -14,7 +14,7 @@ from mlx_cli.experiments.guides.players import PlayerGuide
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.playing.game import Seat
 from mlx_cli.experiments.playing.solo import Solo
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.render.views import View
 
 if TYPE_CHECKING:

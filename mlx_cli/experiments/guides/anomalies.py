@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlx_cli.coach import anomalies as anomaly_coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.tables import anomalies as anomaly_coach
 from mlx_cli.data.prepared import Prepared, prepare
 from mlx_cli.data.recipe import Recipe
 from mlx_cli.data.split import sample
@@ -14,14 +14,14 @@ from mlx_cli.errors import Problem
 from mlx_cli.experiments.guide import configured
 from mlx_cli.experiments.guides.tables import TableGuide, needs_of, study_of
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.outputs import TableFit
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.experiments.scoring import likely_range
 from mlx_cli.experiments.tables.oddities import groups_of, reasons, scores_of, unusual
+from mlx_cli.experiments.tables.outputs import TableFit
 from mlx_cli.render.views import Chart, Grid, Series, View
 from mlx_cli.words import count, number
-from mlx_models import rulers
-from mlx_models.anomaly import Anomaly
+from mlx_models.unlabelled import rulers
+from mlx_models.unlabelled.anomaly import Anomaly
 
 if TYPE_CHECKING:
     from mlx_cli.experiments.tables.predictor import Predictor

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlx_cli.coach import clusters as cluster_coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.tables import clusters as cluster_coach
 from mlx_cli.data.recipe import Recipe
 from mlx_cli.data.split import sample
 from mlx_cli.experiments.experiment import Fit
@@ -15,15 +15,15 @@ from mlx_cli.experiments.guides import table_views
 from mlx_cli.experiments.guides.components import shadow_chart
 from mlx_cli.experiments.guides.tables import TableGuide
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.outputs import TableFit
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.experiments.scoring import likely_range
+from mlx_cli.experiments.tables.outputs import TableFit
 from mlx_cli.experiments.tables.portraits import clusters_of, portraits
 from mlx_cli.render.views import Bars, Chart, Grid, Series, View
 from mlx_cli.words import count, percent
-from mlx_models.kmeans import KMeans, centroids_of
-from mlx_models.pca import principal_components, shadow
-from mlx_models.separation import nearest, silhouettes
+from mlx_models.unlabelled.kmeans import KMeans, centroids_of
+from mlx_models.unlabelled.pca import principal_components, shadow
+from mlx_models.unlabelled.separation import nearest, silhouettes
 
 if TYPE_CHECKING:
     from mlx_cli.experiments.tables.predictor import Predictor

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from mlx_cli.coach import batches
-from mlx_cli.coach import cnn as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.pictures import cnn as coach
 from mlx_cli.data.images.prepared import Pictures
 from mlx_cli.data.images.recipe import ImageRecipe
 from mlx_cli.errors import BadSetting, Problem
@@ -19,8 +19,8 @@ from mlx_cli.experiments.images.image_answers import ImageFit
 from mlx_cli.experiments.job import Job
 from mlx_cli.render.views import Bars, Images, View
 from mlx_cli.words import count, percent
-from mlx_models.cnn import Design
-from mlx_models.seeing import CNN, answered_at_once, first_maps
+from mlx_models.pictures.cnn import Design
+from mlx_models.pictures.seeing import CNN, answered_at_once, first_maps
 
 MOST_LAYERS, MOST_PARAMETERS, MOST_BYTES = 12, 20_000_000, 2**31
 FILTERS_SHOWN, MAPS_SHOWN = 6, 3

@@ -5,21 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlx_cli.coach import components as component_coach
-from mlx_cli.coach.components import shares
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.tables import components as component_coach
+from mlx_cli.coach.tables.components import shares
 from mlx_cli.data.split import sample
 from mlx_cli.data.table import Column
 from mlx_cli.experiments.experiment import Fit
 from mlx_cli.experiments.guide import Guide, configured
 from mlx_cli.experiments.guides.tables import TableGuide
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.outputs import SAMPLE, TableFit
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.experiments.scoring import likely_range
+from mlx_cli.experiments.tables.outputs import SAMPLE, TableFit
 from mlx_cli.render.views import Bars, Chart, Grid, Series, View
 from mlx_cli.words import count, percent
-from mlx_models.pca import PCA, shadow
+from mlx_models.unlabelled.pca import PCA, shadow
 
 if TYPE_CHECKING:
     from mlx_cli.experiments.tables.predictor import Predictor

@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from mlx_cli.coach import bowl as bowl_coach
-from mlx_cli.coach import curves as curve_coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.tables import bowl as bowl_coach
+from mlx_cli.coach.tables import curves as curve_coach
 from mlx_cli.data.recipe import Recipe
 from mlx_cli.data.split import sample
 from mlx_cli.errors import BadSetting
 from mlx_cli.experiments.guide import configured
 from mlx_cli.experiments.guides.tables import PredictorGuide
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.outputs import TableFit
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.experiments.tables.equation import Equation
+from mlx_cli.experiments.tables.outputs import TableFit
 from mlx_cli.render.views import Chart, Field, Series, View
 from mlx_cli.words import number
-from mlx_models.curve import Curve
+from mlx_models.curves.curve import Curve
 
 
 class Plane(PredictorGuide):

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mlx_cli.coach import batches
-from mlx_cli.coach import diffusion as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.pictures import diffusion as coach
 from mlx_cli.data.images import GENERATION, loading
 from mlx_cli.data.images.prepared import Pictures, split
 from mlx_cli.data.images.recipe import ImageRecipe
@@ -18,13 +18,14 @@ from mlx_cli.experiments.history import History
 from mlx_cli.experiments.images.image_answers import ImageFit
 from mlx_cli.experiments.images.review import drawings, review, some_of
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.records import plain
 from mlx_cli.render.views import Images, View
 from mlx_cli.words import count, percent
-from mlx_models import denoising, metrics
-from mlx_models.denoising import Diffusion, centred, uncentred
-from mlx_models.diffusion import noised
+from mlx_models import metrics
+from mlx_models.pictures import denoising
+from mlx_models.pictures.denoising import Diffusion, centred, uncentred
+from mlx_models.pictures.diffusion import noised
 
 if TYPE_CHECKING:
     from mlx_cli.experiments.abilities import Making

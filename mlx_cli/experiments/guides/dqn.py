@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from mlx_cli.coach import agents as agent_coach
-from mlx_cli.coach import dqn as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.games import agents as agent_coach
+from mlx_cli.coach.games import dqn as coach
 from mlx_cli.data.worlds.arena import Setup
 from mlx_cli.experiments.games.game_scores import AgentFit
 from mlx_cli.experiments.guides.agents import TrialGuide, agent
 from mlx_cli.experiments.guides.players import check_layers
 from mlx_cli.experiments.job import Job
 from mlx_cli.words import count
-from mlx_models.dqn import DQN
+from mlx_models.agents.dqn import DQN
 
 PLANS: dict[str, dict[str, Any]] = {
     "maze": {"rounds": 1200, "games": 128, "layers": (96, 64), "alpha": 0.002},

@@ -10,7 +10,6 @@ import numpy as np
 from mlx_cli.coach import forecasts as coach
 from mlx_cli.coach.finding import Finding
 from mlx_cli.data.series.prepared import PreparedSeries, SeriesRecipe, prepare
-from mlx_cli.experiments import devices, store
 from mlx_cli.experiments.abilities import Predictions, Request, Telling
 from mlx_cli.experiments.catalogue.forecast import LEARNERS
 from mlx_cli.experiments.experiment import Fit
@@ -18,12 +17,14 @@ from mlx_cli.experiments.forecasts import charts, uses
 from mlx_cli.experiments.forecasts.marks import Marks, rival_names
 from mlx_cli.experiments.guide import Guide
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.run import Run, Scores
+from mlx_cli.experiments.runs import store
+from mlx_cli.experiments.runs.run import Run, Scores
 from mlx_cli.experiments.trained import Trained
+from mlx_cli.hardware import devices
 from mlx_cli.render.views import View
 from mlx_cli.words import command, count, number
-from mlx_models.backtest import Backtest
-from mlx_models.forecast import Forecaster
+from mlx_models.series.backtest import Backtest
+from mlx_models.series.forecast import Forecaster
 
 SeriesFit: TypeAlias = Fit[PreparedSeries]
 

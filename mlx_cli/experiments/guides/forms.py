@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mlx_cli.coach import votes
 from mlx_cli.coach.finding import Finding, Rank, finding
-from mlx_cli.coach.forms import amount
+from mlx_cli.coach.tables import votes
+from mlx_cli.coach.tables.forms import amount
 from mlx_cli.data.features import Input
 from mlx_cli.data.recipe import Recipe
 from mlx_cli.data.split import sample
@@ -12,10 +12,10 @@ from mlx_cli.data.table import fold
 from mlx_cli.experiments.guides import table_views
 from mlx_cli.experiments.guides.straight import StraightGuide
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.outputs import SAMPLE, TableFit, target_of
+from mlx_cli.experiments.tables.outputs import SAMPLE, TableFit, target_of
 from mlx_cli.render.views import Bars, Grid, Images, Series, View
 from mlx_cli.words import count, number
-from mlx_models.forms import Forms, distances, unwrapped
+from mlx_models.classifiers.forms import Forms, distances, unwrapped
 
 MOST_ROWS, MOST_COLUMNS = 10, 4
 # Seen from the side, to be stretched to the size that was learned. Anything else is a box.

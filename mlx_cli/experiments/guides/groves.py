@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from mlx_cli.coach import boosting as boost_coach
 from mlx_cli.coach.finding import Finding, Rank, finding
 from mlx_cli.coach.skill import skill
+from mlx_cli.coach.tables import boosting as boost_coach
 from mlx_cli.data.recipe import Recipe
 from mlx_cli.errors import Problem
 from mlx_cli.experiments.guide import configured
 from mlx_cli.experiments.guides.tables import PredictorGuide
 from mlx_cli.experiments.guides.trees import does_better_simpler, unless_same
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.outputs import TableFit
+from mlx_cli.experiments.tables.outputs import TableFit
 from mlx_cli.render.views import Bars, View
 from mlx_cli.words import command, count, percent
 from mlx_models.contract import Model
@@ -29,7 +29,7 @@ USUAL = dict.fromkeys(("trees", "most_trees", "alpha", "depth", "leaves", "leaf_
 def _on_lightgbm(module: str) -> Any:
     """LightGBM needs a system library that its own package does not bring along."""
     try:
-        return import_module(f"mlx_models.{module}")
+        return import_module(f"mlx_models.trees.{module}")
     except OSError as error:
         cure = "brew install libomp" if sys.platform == "darwin" else "sudo apt install libgomp1"
         raise Problem("LightGBM cannot start without OpenMP.", f"Install it: {cure}") from error

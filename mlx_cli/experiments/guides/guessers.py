@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from mlx_cli.coach import guessers as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.text import guessers as coach
 from mlx_cli.data.text.prepared import PreparedText
 from mlx_cli.data.text.tokeniser import Tokeniser
 from mlx_cli.errors import BadSetting, Problem
@@ -12,9 +12,9 @@ from mlx_cli.experiments.guides.texts import Attends, LanguageGuide, TextFit
 from mlx_cli.experiments.history import History
 from mlx_cli.experiments.job import Job
 from mlx_cli.words import count
-from mlx_models.lstm import LSTM
-from mlx_models.next_token import Guesser
-from mlx_models.transformer import HEAD, Transformer
+from mlx_models.text.lstm import LSTM
+from mlx_models.text.next_token import Guesser
+from mlx_models.text.transformer import HEAD, Transformer
 
 MOST_BYTES = 4 * 10**9
 RECITING = 0.5  # A loss on its own text so low that a network would write whole passages out.

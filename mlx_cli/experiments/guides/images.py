@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlx_cli.coach import images as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.pictures import images as coach
 from mlx_cli.data.images import loading
 from mlx_cli.data.images.prepared import MOST_VALIDATION, NONE, Pictures, split
 from mlx_cli.data.images.recipe import ImageRecipe
@@ -22,7 +22,7 @@ from mlx_cli.experiments.images.image_answers import (
     on_training_pictures,
 )
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.render.views import View
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from mlx_cli.experiments.experiment import Fit
 from mlx_cli.experiments.guide import Guide, configured
 from mlx_cli.experiments.guides.tables import PredictorGuide
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.outputs import TableFit, on_scored_rows, target_of
+from mlx_cli.experiments.tables.outputs import TableFit, on_scored_rows, target_of
 from mlx_cli.words import count, percent
-from mlx_models.knn import Neighbours
+from mlx_models.classifiers.knn import Neighbours
 
 MOST_ROWS, MOST_CELLS = 125_000, 100_000_000
 

@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from mlx_cli.coach import logistic as coach
-from mlx_cli.coach import votes
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.tables import logistic as coach
+from mlx_cli.coach.tables import votes
 from mlx_cli.data.recipe import Recipe
 from mlx_cli.errors import BadSetting
 from mlx_cli.experiments.guide import configured
 from mlx_cli.experiments.guides.straight import StraightGuide
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.outputs import TableFit, target_of
+from mlx_cli.experiments.tables.outputs import TableFit, target_of
 from mlx_cli.render.views import View
-from mlx_models.logistic import Logistic
-from mlx_models.self_training import ROUNDS, SelfTraining
+from mlx_models.classifiers.logistic import Logistic
+from mlx_models.classifiers.self_training import ROUNDS, SelfTraining
 
 
 class LogisticGuide(StraightGuide):

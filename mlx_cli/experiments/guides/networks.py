@@ -3,8 +3,8 @@
 from itertools import pairwise
 from typing import Any
 
-from mlx_cli.coach import networks as network_coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.tables import networks as network_coach
 from mlx_cli.data.recipe import Recipe
 from mlx_cli.errors import BadSetting
 from mlx_cli.experiments.experiment import Fit
@@ -12,10 +12,10 @@ from mlx_cli.experiments.guide import Guide, configured
 from mlx_cli.experiments.guides.tables import PredictorGuide
 from mlx_cli.experiments.history import History
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.outputs import TableFit
+from mlx_cli.experiments.tables.outputs import TableFit
 from mlx_cli.render.views import Bars, View
 from mlx_cli.words import count, number
-from mlx_models.mlp import MLP, sizes_of
+from mlx_models.networks.mlp import MLP, sizes_of
 
 MOST_LAYERS, MOST_PARAMETERS = 32, 20_000_000
 

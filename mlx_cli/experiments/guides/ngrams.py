@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from mlx_cli.coach import language as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.text import language as coach
 from mlx_cli.data.text.options import BYTE_PAIRS, CHARACTERS, WORDS
 from mlx_cli.data.text.prepared import PreparedText
 from mlx_cli.data.text.tokeniser import Tokeniser
 from mlx_cli.errors import Problem
 from mlx_cli.experiments.guides.texts import LanguageGuide, TextFit
 from mlx_cli.experiments.job import Job
-from mlx_cli.render.passages import visible
+from mlx_cli.render.drawings.passages import visible
 from mlx_cli.render.views import Bars, View
 from mlx_cli.words import count, percent
-from mlx_models.ngram import Ngram
+from mlx_models.text.ngram import Ngram
 
 USUAL = {CHARACTERS: 7, BYTE_PAIRS: 4, WORDS: 3}
 MOST_RUNS = 100_000_000  # Tokens times n. Each may need 40 bytes while it is being counted.

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from mlx_cli.coach import votes
 from mlx_cli.coach.finding import Finding, Rank, finding
+from mlx_cli.coach.tables import votes
 from mlx_cli.data.recipe import Recipe
 from mlx_cli.experiments.guide import configured
 from mlx_cli.experiments.guides.straight import StraightGuide
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.outputs import TableFit
+from mlx_cli.experiments.tables.outputs import TableFit
 from mlx_cli.render.views import Chart, Series
 from mlx_cli.words import count
-from mlx_models.perceptron import Perceptron
+from mlx_models.classifiers.perceptron import Perceptron
 
 
 class PerceptronGuide(StraightGuide):
@@ -38,7 +38,7 @@ class PerceptronGuide(StraightGuide):
             return [_told("separated", Rank.STORY)]
         if not fit.moment.stop:
             return [_told("interrupted", Rank.WARNING)]
-        from mlx_models.separable import is_separable  # SciPy takes a while to load.
+        from mlx_models.classifiers.separable import is_separable  # SciPy takes a while to load.
 
         separable, longer = is_separable(fit.material.data.train), _longer(fit)
         if separable is None:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mlx_cli.coach import agents as agent_coach
-from mlx_cli.coach import q_tables as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.games import agents as agent_coach
+from mlx_cli.coach.games import q_tables as coach
 from mlx_cli.data.worlds.arena import Arena, Setup
 from mlx_cli.errors import Problem
 from mlx_cli.experiments.games import game_views
@@ -17,8 +17,8 @@ from mlx_cli.experiments.history import History
 from mlx_cli.experiments.job import Job
 from mlx_cli.render.views import Board, Chart, Series, View
 from mlx_cli.words import count, number
-from mlx_models.bellman import Bellman, Signposts
-from mlx_models.qlearn import QLearning
+from mlx_models.agents.bellman import Bellman, Signposts
+from mlx_models.agents.qlearn import QLearning
 from mlx_models.worlds.floor import START
 from mlx_models.worlds.grid import GOAL, Grid
 from mlx_models.worlds.world import Countable

@@ -18,12 +18,12 @@ from mlx_cli.experiments.guide import Guide, configured
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.recommending import shop
 from mlx_cli.experiments.recommending.exam import Exam
-from mlx_cli.experiments.run import Run, Scores
+from mlx_cli.experiments.runs.run import Run, Scores
 from mlx_cli.render.views import Grid, View
 from mlx_cli.words import command, count
 from mlx_models.contract import Weights
-from mlx_models.factorisation import Factorisation, State
-from mlx_models.recommending import Shelf, tastes_found
+from mlx_models.ratings.factorisation import Factorisation, State
+from mlx_models.ratings.recommending import Shelf, tastes_found
 
 if TYPE_CHECKING:
     from mlx_cli.experiments.abilities import Predictions, Request, Telling

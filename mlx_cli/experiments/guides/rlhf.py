@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from mlx_cli.coach import rlhf as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.text import rlhf as coach
 from mlx_cli.data.text.tokeniser import Tokeniser
 from mlx_cli.experiments.guide import Guide, configured
 from mlx_cli.experiments.guides.texts import Attends, Writes
 from mlx_cli.experiments.history import History
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.experiments.texts import inspection, schooling
 from mlx_cli.experiments.texts.inspection import JUDGE, KL, RULE, TunedFit
 from mlx_cli.experiments.texts.schooling import TEST, VALIDATION, Schooling
-from mlx_cli.render.passages import visible
+from mlx_cli.render.drawings.passages import visible
 from mlx_cli.render.views import Bars, Chart, Passage, Series, View
 from mlx_cli.words import count, percent
-from mlx_models.rlhf import RLHF
+from mlx_models.text.rlhf import RLHF
 
 SHOWN, FAVOURITES = 3, 4
 

@@ -3,21 +3,21 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from mlx_cli.coach import selfplay as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.games import selfplay as coach
 from mlx_cli.experiments.games import matches
 from mlx_cli.experiments.games.matches import Match, MatchFit, Rulebook
 from mlx_cli.experiments.guides.players import PlayerGuide, check_layers
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.playing.duel import Duel
 from mlx_cli.experiments.playing.game import Seat, storyboard, to_the_end
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.render.views import Chart, Series, View
 from mlx_cli.words import count
-from mlx_models.boardgames import GAMES
-from mlx_models.lookahead import Searcher
-from mlx_models.mlp import theta_of
-from mlx_models.selfplay import SelfPlay
+from mlx_models.agents.boardgames import GAMES
+from mlx_models.agents.lookahead import Searcher
+from mlx_models.agents.selfplay import SelfPlay
+from mlx_models.networks.mlp import theta_of
 
 if TYPE_CHECKING:
     from mlx_cli.experiments.trained import Trained

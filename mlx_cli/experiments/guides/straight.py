@@ -2,11 +2,11 @@
 
 from abc import ABC
 
-from mlx_cli.coach import votes
 from mlx_cli.coach.finding import Finding, Rank, finding
+from mlx_cli.coach.tables import votes
 from mlx_cli.experiments.guides.tables import PredictorGuide
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.outputs import TableFit
+from mlx_cli.experiments.tables.outputs import TableFit
 from mlx_cli.words import percent
 
 

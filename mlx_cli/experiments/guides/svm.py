@@ -12,10 +12,10 @@ from mlx_cli.experiments.guide import configured
 from mlx_cli.experiments.guides import table_views
 from mlx_cli.experiments.guides.straight import StraightGuide
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.outputs import TableFit
+from mlx_cli.experiments.tables.outputs import TableFit
 from mlx_cli.render.views import Series, View
 from mlx_cli.words import count, number
-from mlx_models.svm import Svm
+from mlx_models.classifiers.svm import Svm
 
 MOST_ROWS = {"linear": 2_000_000, "rbf": 125_000}
 MOST_PLACINGS = 3_000_000  # Rows times classes: each row is placed against each class's road.

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mlx_cli.data.features import Input
-from mlx_cli.experiments.outputs import (
+from mlx_cli.experiments.tables.outputs import (
     TableFit,
     on_scored_rows,
     outputs_of,

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from mlx_cli.coach import data as data_coach
-from mlx_cli.coach import forms as forms_coach
 from mlx_cli.coach import scores as score_coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.tables import forms as forms_coach
 from mlx_cli.data.options import Needs
 from mlx_cli.data.prepared import Prepared, prepare
 from mlx_cli.data.recipe import Recipe
@@ -24,8 +24,8 @@ from mlx_cli.experiments.guide import Guide
 from mlx_cli.experiments.guides import table_views
 from mlx_cli.experiments.history import History
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.outputs import TableFit, on_scored_rows, on_training_rows, target_of
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
+from mlx_cli.experiments.tables.outputs import TableFit, on_scored_rows, on_training_rows, target_of
 from mlx_cli.records import to_json
 from mlx_cli.render.views import View
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from mlx_cli.coach import language as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.text import language as coach
 from mlx_cli.data.text import corpus
 from mlx_cli.data.text.corpus import Corpus
 from mlx_cli.data.text.options import BYTE_PAIRS, CHARACTERS, WORDS
@@ -15,11 +15,11 @@ from mlx_cli.data.text.tokeniser import Tokeniser
 from mlx_cli.experiments.experiment import Fit
 from mlx_cli.experiments.guide import Guide
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.experiments.texts import text_scoring
 from mlx_cli.experiments.texts.text_scoring import Reading
 from mlx_cli.render.views import Passage, View
-from mlx_models.language import Reader, Sampling, sample
+from mlx_models.text.language import Reader, Sampling, sample
 
 if TYPE_CHECKING:
     from mlx_cli.experiments.abilities import Making, Predictions, Request, Telling

@@ -10,11 +10,11 @@ from mlx_cli.data.recipe import Recipe
 from mlx_cli.experiments.guide import configured
 from mlx_cli.experiments.guides.tables import PredictorGuide
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.outputs import TableFit, target_of
 from mlx_cli.experiments.tables import wording
+from mlx_cli.experiments.tables.outputs import TableFit, target_of
 from mlx_cli.render.views import Branch, Tree, View
 from mlx_cli.words import command, count, percent
-from mlx_models.tree import MOST_QUESTIONS, DecisionTree, Node, nodes_of
+from mlx_models.trees.tree import MOST_QUESTIONS, DecisionTree, Node, nodes_of
 
 MOST_DRAWN = 15  # Questions. A larger tree is drawn only as far as its most useful ones.
 

@@ -9,14 +9,15 @@ from mlx_cli.errors import Problem
 from mlx_cli.experiments.experiment import Fit
 from mlx_cli.experiments.guide import Guide, configured
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.tutor import shipping, training
 from mlx_cli.tutor.reader import Reader
 from mlx_cli.tutor.training import Material
 from mlx_cli.tutor.vocabulary import SHIPPED
 from mlx_cli.words import count, number, percent
-from mlx_models import metrics, retriever, rounding
+from mlx_models import metrics
 from mlx_models.contract import Weights
+from mlx_models.retrieval import retriever, rounding
 
 LEVELS = ("right_lesson", "right_section")
 

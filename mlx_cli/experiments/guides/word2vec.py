@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from mlx_cli.coach import batches
-from mlx_cli.coach import word2vec as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.text import word2vec as coach
 from mlx_cli.data.text.corpus import Corpus
 from mlx_cli.data.text.lexicon import Lexicon, PreparedWords, prepare
 from mlx_cli.experiments.guide import configured
 from mlx_cli.experiments.guides.texts import TextFit, TextGuide
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.run import Run, Scores
+from mlx_cli.experiments.runs.run import Run, Scores
 from mlx_cli.render.views import Grid, View, WordMap
 from mlx_cli.words import command, count
-from mlx_models import likeness
-from mlx_models.word2vec import Word2Vec, exam
+from mlx_models.text import likeness
+from mlx_models.text.word2vec import Word2Vec, exam
 
 SCORE = "neighbours_spotted"
 NEIGHBOURS, REREAD = 5, 50_000

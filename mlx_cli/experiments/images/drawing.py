@@ -6,14 +6,14 @@ from unicodedata import normalize
 
 import numpy as np
 
-from mlx_cli.coach import diffusion as coach
+from mlx_cli.coach.pictures import diffusion as coach
 from mlx_cli.errors import Problem, suggestion
 from mlx_cli.experiments.abilities import Making, Telling
 from mlx_cli.experiments.trained import Trained
 from mlx_cli.experiments.wish import Wish
 from mlx_cli.render.views import Images, View
-from mlx_models import denoising
-from mlx_models.diffusion import STEPS, Stage
+from mlx_models.pictures import denoising
+from mlx_models.pictures.diffusion import STEPS, Stage
 
 MOST_DRAWN = 100
 MOST_ANIMATED = 8  # More would not fit on a small screen.

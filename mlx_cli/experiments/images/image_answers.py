@@ -9,10 +9,10 @@ import numpy as np
 from mlx_cli.data.images.prepared import Pictures
 from mlx_cli.data.images.recipe import ImageRecipe
 from mlx_cli.data.split import sample
-from mlx_cli.experiments import store, tensors
 from mlx_cli.experiments.experiment import Fit
-from mlx_cli.experiments.outputs import Answers
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs import store, tensors
+from mlx_cli.experiments.runs.run import Run
+from mlx_cli.experiments.tables.outputs import Answers
 from mlx_models.contract import Weights
 
 ImageFit: TypeAlias = Fit[Pictures]

@@ -9,22 +9,25 @@ from typing import Any
 import numpy as np
 
 from mlx_cli import home
-from mlx_cli.coach import images as coach
 from mlx_cli.coach.finding import in_order
+from mlx_cli.coach.pictures import images as coach
 from mlx_cli.data.images import loading
 from mlx_cli.data.images.album import Album
 from mlx_cli.data.images.intake import Intake
 from mlx_cli.data.table import fold
-from mlx_cli.errors import BadSetting, Problem, suggestion
-from mlx_cli.experiments import scoring, store, tensors
+from mlx_cli.data.target import class_number
+from mlx_cli.errors import BadSetting, Problem
+from mlx_cli.experiments import scoring
 from mlx_cli.experiments.abilities import Predictions, Request, Telling
 from mlx_cli.experiments.images import image_answers, image_views
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs import store, tensors
+from mlx_cli.experiments.runs.run import Run
 from mlx_cli.experiments.trained import Trained
 from mlx_cli.render import judging
 from mlx_cli.render.views import Images, View
 from mlx_cli.words import count, listing, percent
-from mlx_models import covering, metrics
+from mlx_models import metrics
+from mlx_models.pictures import covering
 
 MOST_SHOWN = 4
 
@@ -81,7 +84,7 @@ def explain(trained: Trained, request: Request) -> Telling:
     recipe, intake, run = trained.recipe, Intake(trained.recipe), trained.run
     names, pixels, whose = _to_explain(run, intake, request)
     chances, classes = _chances(trained, pixels), recipe.target.classes
-    asked = None if request.label is None else _class_number(classes, request.label)
+    asked = None if request.label is None else class_number(classes, request.label)
     captions, shown, reports = [], [], []
     for name, picture, own in zip(names, pixels, chances):
         label = int(own.argmax()) if asked is None else asked
@@ -181,12 +184,6 @@ def _truth(album: Album, classes: list[str], notes: list[str]) -> np.ndarray:
             f"{count(int(new.sum()), 'picture')} of a class it never learned count as wrong."
         )
     return truth
-
-
-def _class_number(classes: list[str], label: str) -> int:
-    if fold(label) not in (known := [*map(fold, classes)]):
-        raise Problem(f"There is no class '{label}'.", suggestion(label, classes))
-    return known.index(fold(label))
 
 
 def _refuse_table_options(request: Request) -> None:

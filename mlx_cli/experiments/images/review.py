@@ -8,8 +8,8 @@ import numpy as np
 from mlx_cli.data.images.prepared import Pictures
 from mlx_cli.data.split import sample
 from mlx_cli.experiments.images.image_answers import ImageFit
-from mlx_models import critic, denoising
 from mlx_models.contract import Examples
+from mlx_models.pictures import critic, denoising
 
 DRAWN = 500  # Or two of each class, if that is more.
 MOST_JUDGED = 1000  # Real pictures.

@@ -9,14 +9,14 @@ import numpy as np
 from mlx_cli.data.images import loading
 from mlx_cli.data.images.prepared import NO_PRINTS, Pictures, split
 from mlx_cli.errors import Problem
-from mlx_cli.experiments import store
-from mlx_cli.experiments.devices import Place
 from mlx_cli.experiments.images.image_answers import seen_by
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs import store
+from mlx_cli.experiments.runs.run import Run
 from mlx_cli.experiments.trained import Trained
+from mlx_cli.hardware.devices import Place
 from mlx_models.contract import Weights
-from mlx_models.seeing import Borrowing
+from mlx_models.pictures.seeing import Borrowing
 
 
 @dataclass(frozen=True)

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mlx_cli import course
-from mlx_cli.coach import duels as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.games import duels as coach
 from mlx_cli.data.board_games import Facts
 from mlx_cli.experiments.playing.game import Mover, Seat, Sight
-from mlx_cli.render.board import PIECES
+from mlx_cli.render.drawings.board import PIECES
+from mlx_cli.render.drawings.tabletop import CROSSES, DISCS, EMPTY, Tabletop
 from mlx_cli.render.stage import Opinion, Opinions
-from mlx_cli.render.tabletop import CROSSES, DISCS, EMPTY, Tabletop
-from mlx_models.boardgames import BoardGame, Positions, pick, prize
-from mlx_models.lookahead import Searcher, Thoughts
-from mlx_models.minimax import examiner
+from mlx_models.agents.boardgames import BoardGame, Positions, pick, prize
+from mlx_models.agents.lookahead import Searcher, Thoughts
+from mlx_models.agents.minimax import examiner
 
 if TYPE_CHECKING:
-    from mlx_cli.experiments.run import Run
+    from mlx_cli.experiments.runs.run import Run
 
 
 @dataclass(frozen=True)

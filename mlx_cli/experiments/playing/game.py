@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 from mlx_cli.coach.finding import Finding
+from mlx_cli.render.drawings.tabletop import Tabletop
 from mlx_cli.render.stage import Cart, Opinions, Picture
-from mlx_cli.render.tabletop import Tabletop
 from mlx_cli.render.views import Board, Chart, Scene, Series, View
 
 if TYPE_CHECKING:
-    from mlx_cli.experiments.run import Run
+    from mlx_cli.experiments.runs.run import Run
 
 Seat: TypeAlias = Literal["watching", "first", "second"]  # Where the user sits.
 Mover: TypeAlias = Literal["agent", "you", "opponent"]

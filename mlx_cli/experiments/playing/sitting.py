@@ -9,8 +9,8 @@ from mlx_cli.errors import BadSetting
 from mlx_cli.experiments.abilities import Plays, Telling
 from mlx_cli.experiments.playing.game import Game, Seat, Sight, storyboard
 from mlx_cli.experiments.trained import Trained
+from mlx_cli.render.drawings.tabletop import Tabletop
 from mlx_cli.render.stage import Opinions
-from mlx_cli.render.tabletop import Tabletop
 from mlx_cli.render.views import Grid
 from mlx_cli.words import number
 

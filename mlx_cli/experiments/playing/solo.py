@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mlx_cli import course
-from mlx_cli.coach import solos as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.games import solos as coach
 from mlx_cli.experiments.games.game_views import scene
 from mlx_cli.experiments.playing.game import Seat, Sight, to_the_end
 from mlx_cli.render.stage import Cart, Opinion, Opinions, Picture
@@ -19,7 +19,7 @@ from mlx_models.worlds.grid import Grid
 from mlx_models.worlds.world import Rule, State
 
 if TYPE_CHECKING:
-    from mlx_cli.experiments.run import Run
+    from mlx_cli.experiments.runs.run import Run
 
 
 @dataclass(frozen=True)

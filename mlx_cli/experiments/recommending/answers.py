@@ -13,7 +13,7 @@ from mlx_cli.experiments.recommending.asking import Asked, Question, question
 from mlx_cli.experiments.recommending.shop import Shop
 from mlx_cli.render.predictions import RANK
 from mlx_cli.words import count
-from mlx_models.recommending import Ranked, guess, looked_up
+from mlx_models.ratings.recommending import Ranked, guess, looked_up
 
 TOP, TOP_IN_A_ROW, MOST_IN_A_ROW = 10, 3, 100
 MOST_COMPARED = 10**10  # Rows of a file, times the items that each is set against.

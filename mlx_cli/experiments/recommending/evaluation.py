@@ -14,7 +14,7 @@ from mlx_cli.experiments.abilities import Request, Telling
 from mlx_cli.experiments.recommending.asking import opened
 from mlx_cli.experiments.recommending.exam import Exam
 from mlx_cli.experiments.recommending.shop import Shop
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.words import count, listing
 
 SIDES = ("user", "item")

@@ -8,12 +8,12 @@ import numpy as np
 from mlx_cli.data.table import Format
 from mlx_cli.data.target import Target
 from mlx_cli.experiments import scoring
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.render.views import Grid
 from mlx_cli.words import number
 from mlx_models.contract import Weights
 from mlx_models.metrics import luck
-from mlx_models.recommending import guess, looked_up
+from mlx_models.ratings.recommending import guess, looked_up
 
 BASELINE_IS = "allow for generous users and well-liked items"
 AMOUNT = Target("rating", Format("number"))

@@ -10,7 +10,7 @@ from mlx_cli.experiments.recommending.asking import Question, question
 from mlx_cli.experiments.recommending.shop import Shop
 from mlx_cli.render.views import Bars, Grid
 from mlx_cli.words import count, number
-from mlx_models.recommending import pulls, tastes_found
+from mlx_models.ratings.recommending import pulls, tastes_found
 
 MOST_TASTES, AT_EACH_END, MOST_PULLS = 4, 3, 4
 

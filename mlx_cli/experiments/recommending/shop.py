@@ -10,11 +10,11 @@ from mlx_cli.data.ratings.log import Columns
 from mlx_cli.data.ratings.prepared import PreparedRatings, packed, unpacked
 from mlx_cli.data.ratings.scales import logged
 from mlx_cli.errors import Problem
-from mlx_cli.experiments import store, tensors
 from mlx_cli.experiments.recommending.directory import Directory
+from mlx_cli.experiments.runs import store, tensors
 from mlx_cli.experiments.trained import Trained
 from mlx_models.contract import Weights
-from mlx_models.recommending import Shelf
+from mlx_models.ratings.recommending import Shelf
 
 BASELINE = "baseline/"
 

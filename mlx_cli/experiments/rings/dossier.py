@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mlx_cli.data.cases.casebook import Casebook
-from mlx_models.circles import Lookup
-from mlx_models.rings import Ring
+from mlx_models.fraud.circles import Lookup
+from mlx_models.fraud.rings import Ring
 
 
 class Part(NamedTuple):

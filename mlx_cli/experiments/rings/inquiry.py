@@ -7,7 +7,7 @@ import numpy as np
 
 from mlx_cli.data.cases.casebook import Casebook
 from mlx_cli.experiments.rings.dossier import Dossier, Person, dossiers
-from mlx_models.rings import search
+from mlx_models.fraud.rings import search
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ import numpy as np
 from mlx_cli.data.table import Column, Table
 from mlx_cli.data.target import Target
 from mlx_cli.errors import Problem
-from mlx_cli.experiments import scoring, tensors
-from mlx_cli.experiments.run import Run, Scores
+from mlx_cli.experiments import scoring
+from mlx_cli.experiments.runs import tensors
+from mlx_cli.experiments.runs.run import Run, Scores
 from mlx_cli.experiments.tables.predictor import Predictor, scored_table
 from mlx_cli.words import count, number
 from mlx_models import metrics

@@ -9,8 +9,9 @@ import numpy as np
 
 from mlx_cli.data import background
 from mlx_cli.data.split import sample
-from mlx_cli.data.table import Table, fold
-from mlx_cli.errors import Problem, suggestion
+from mlx_cli.data.table import Table
+from mlx_cli.data.target import class_number
+from mlx_cli.errors import Problem
 from mlx_cli.experiments.tables.predictor import Predictor, scored_table
 from mlx_cli.words import count
 from mlx_models import shapley
@@ -49,9 +50,7 @@ class Explainer:
             return cls(predictor, target.positive)
         if not target.classes:
             raise Problem(f"{target.name} is a quantity, with no classes.", "Leave out --class.")
-        if fold(label) not in (keys := [fold(each) for each in target.classes]):
-            raise Problem(f"There is no class '{label}'.", suggestion(label, target.classes))
-        return cls(predictor, keys.index(fold(label)))
+        return cls(predictor, class_number(target.classes, label))
 
     @property
     def scale(self) -> Scale:

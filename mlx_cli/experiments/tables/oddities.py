@@ -6,11 +6,11 @@ import numpy as np
 
 from mlx_cli.data.features import DATE_PARTS
 from mlx_cli.data.recipe import Recipe
-from mlx_cli.experiments.outputs import TableFit
+from mlx_cli.experiments.tables.outputs import TableFit
 from mlx_cli.experiments.tables.portraits import spell
 from mlx_cli.words import number
-from mlx_models import rulers
 from mlx_models.contract import Weights
+from mlx_models.unlabelled import rulers
 
 CELLS = 2**20  # Inputs that are scored at one time.
 MAIN_CAUSE = 0.4  # A column with this share of the blame is the reason by itself.

@@ -7,10 +7,10 @@ import numpy as np
 from mlx_cli.data.features import Input
 from mlx_cli.data.split import sample
 from mlx_cli.data.table import Column
-from mlx_cli.experiments.outputs import SAMPLE, TableFit
+from mlx_cli.experiments.tables.outputs import SAMPLE, TableFit
 from mlx_cli.words import number, percent
-from mlx_models.kmeans import FEWEST, centroids_of
-from mlx_models.separation import nearest
+from mlx_models.unlabelled.kmeans import FEWEST, centroids_of
+from mlx_models.unlabelled.separation import nearest
 
 LONGEST = 54  # Letters in a description, so that it fits on a line.
 

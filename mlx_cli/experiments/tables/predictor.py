@@ -14,10 +14,10 @@ from mlx_cli.data.recipe import Recipe
 from mlx_cli.data.table import Column, Format, Table, fold
 from mlx_cli.data.target import Target
 from mlx_cli.errors import Problem, nearest
-from mlx_cli.experiments import store, tensors
 from mlx_cli.experiments.guides.tables import TableGuide
-from mlx_cli.experiments.outputs import outputs
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs import store, tensors
+from mlx_cli.experiments.runs.run import Run
+from mlx_cli.experiments.tables.outputs import outputs
 from mlx_cli.experiments.trained import Trained
 from mlx_cli.records import restore
 from mlx_cli.words import listing

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mlx_cli.coach import predictions as prediction_coach
 from mlx_cli.coach.finding import in_order
+from mlx_cli.coach.tables import predictions as prediction_coach
 from mlx_cli.data.table import Table
 from mlx_cli.errors import Problem
 from mlx_cli.experiments.abilities import Predictions, Request, Telling
@@ -30,7 +30,7 @@ def predict(trained: Trained, request: Request) -> Predictions:
 
 
 def evaluate(trained: Trained, request: Request) -> Telling:
-    from mlx_cli.coach import evaluation as coach
+    from mlx_cli.coach.tables import evaluation as coach
     from mlx_cli.experiments.tables import evaluation
     from mlx_cli.render import judging
 
@@ -52,7 +52,7 @@ def evaluate(trained: Trained, request: Request) -> Telling:
 
 
 def explain(trained: Trained, request: Request) -> Telling:
-    from mlx_cli.coach.explanations import findings
+    from mlx_cli.coach.tables.explanations import findings
     from mlx_cli.experiments.tables.explanation import Explanation
 
     predictor, run, words = Predictor(**vars(trained)), trained.run, request.words

@@ -11,7 +11,7 @@ from mlx_cli.data.recipe import Recipe
 from mlx_cli.data.table import Column, Format
 from mlx_cli.data.target import Target
 from mlx_cli.words import listing, number
-from mlx_models.questions import Question
+from mlx_models.trees.questions import Question
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 

@@ -3,19 +3,19 @@
 from itertools import accumulate
 from typing import NamedTuple
 
-from mlx_cli.coach import meanings as coach
+from mlx_cli.coach.text import meanings as coach
 from mlx_cli.data.text import corpus
 from mlx_cli.data.text.lexicon import Lexicon, words_in
 from mlx_cli.data.text.options import BYTE_PAIRS, CHARACTERS, LANGUAGE, MEANING, PREFERENCE, WORDS
 from mlx_cli.data.text.tokeniser import Tokeniser
 from mlx_cli.errors import Problem
-from mlx_cli.experiments import store
 from mlx_cli.experiments.abilities import Telling
+from mlx_cli.experiments.runs import store
 from mlx_cli.experiments.trained import recipe_of
-from mlx_cli.render.passages import visible
+from mlx_cli.render.drawings.passages import visible
 from mlx_cli.render.views import Grid
 from mlx_cli.words import command, count, listing
-from mlx_models.language import UNKNOWN
+from mlx_models.text.language import UNKNOWN
 
 
 class Cut(NamedTuple):

@@ -5,12 +5,12 @@ from typing import TypeAlias
 import numpy as np
 
 from mlx_cli.experiments.experiment import Fit
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.experiments.texts.schooling import Schooling, compared
 from mlx_cli.records import plain
-from mlx_models import preferences
-from mlx_models.rlhf import BATCH, straying
-from mlx_models.token_network import Network
+from mlx_models.text import preferences
+from mlx_models.text.rlhf import BATCH, straying
+from mlx_models.text.token_network import Network
 
 TunedFit: TypeAlias = Fit[Schooling]
 RULE, JUDGE, KL, VARIETY = "rule_score", "judge_score", "kl_distance", "variety"

@@ -8,12 +8,12 @@ import numpy as np
 from mlx_cli.data.text.lexicon import Lexicon, words_in
 from mlx_cli.data.text.options import MEANING
 from mlx_cli.errors import Problem, nearest
-from mlx_cli.experiments import store, tensors
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs import store, tensors
+from mlx_cli.experiments.runs.run import Run
 from mlx_cli.experiments.trained import caveats, recipe_of
 from mlx_cli.tutor.vocabulary import UNKNOWN, Vocabulary
 from mlx_cli.words import listing
-from mlx_models import likeness
+from mlx_models.text import likeness
 
 OWN_MAP = "To draw a map from a text of your own: mlx train word2vec --data FILE"
 

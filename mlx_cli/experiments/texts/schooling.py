@@ -11,14 +11,15 @@ from mlx_cli.data.text.prepared import PreparedText
 from mlx_cli.data.text.tastes import TASTES, VERDICTS, Taste
 from mlx_cli.data.text.tokeniser import Tokeniser
 from mlx_cli.errors import BadSetting, Problem
-from mlx_cli.experiments import devices, store
 from mlx_cli.experiments.experiment import Experiment, Fit
 from mlx_cli.experiments.job import Job
+from mlx_cli.experiments.runs import store
 from mlx_cli.experiments.trained import Trained
+from mlx_cli.hardware import devices
 from mlx_cli.words import count
-from mlx_models import preferences, rlhf
 from mlx_models.contract import Examples
-from mlx_models.token_network import Network
+from mlx_models.text import preferences, rlhf
+from mlx_models.text.token_network import Network
 
 PAIRS, VALIDATION, TEST, ORDINARY = 1, 2, 3, 4  # Streams of luck. Tuning has its own.
 USUAL_RULE, USUAL_PAIRS = "questions", 400

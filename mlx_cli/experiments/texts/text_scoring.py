@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlx_cli.data.text.tokeniser import UNICODE, Tokeniser
-from mlx_cli.experiments.run import Scores
+from mlx_cli.experiments.runs.run import Scores
 from mlx_cli.records import plain
-from mlx_models.language import UNKNOWN, Reader
+from mlx_models.text.language import UNKNOWN, Reader
 
 LEAD_IN = 300  # Characters that a model may read before the first one that is scored.
 NAMING = math.log(UNICODE)  # To say "unknown" is not enough: it must then guess which character.

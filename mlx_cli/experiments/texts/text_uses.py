@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from mlx_cli.coach import language as coach
+from mlx_cli.coach.text import language as coach
 from mlx_cli.data.text import corpus
 from mlx_cli.errors import BadSetting, Problem
 from mlx_cli.experiments.abilities import Predictions, Request, Telling
 from mlx_cli.experiments.texts import text_scoring
 from mlx_cli.experiments.texts.writing import Prompt, readable
 from mlx_cli.experiments.trained import Trained
-from mlx_cli.render.passages import visible
+from mlx_cli.render.drawings.passages import visible
 from mlx_cli.render.views import Bars, Chart, Grid, Highlights, Series
 from mlx_cli.words import command, count, percent
-from mlx_models.language import Sampling
+from mlx_models.text.language import Sampling
 
 CANDIDATES = 8
 MOST_EXPLAINED = 128  # Tokens.
@@ -66,7 +66,7 @@ def evaluate(trained: Trained, request: Request) -> Telling:
 
 def attention(trained: Trained, request: Request) -> Telling:
     """What each token of a text attended to."""
-    from mlx_models import transformer  # It brings JAX, which an n-gram model does without.
+    from mlx_models.text import transformer  # It brings JAX, which an n-gram model does without.
 
     _only(request, trained)
     text, notes = readable(corpus.as_typed(_typed(trained, request, "explain")), trained.recipe)

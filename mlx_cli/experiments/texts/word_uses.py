@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from mlx_cli.coach import meanings as coach
 from mlx_cli.coach.finding import Finding
-from mlx_cli.coach.meanings import Pair
+from mlx_cli.coach.text import meanings as coach
+from mlx_cli.coach.text.meanings import Pair
 from mlx_cli.data.text.lexicon import folded
 from mlx_cli.experiments.abilities import Telling
 from mlx_cli.experiments.texts.meanings import Meanings, Place, Unplaced
 from mlx_cli.render.views import Bars, Grid
-from mlx_models import likeness
+from mlx_models.text import likeness
 
 NEIGHBOURS, ANSWERS = 10, 5
 

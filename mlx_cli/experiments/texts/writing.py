@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from mlx_cli.coach import sampling as coach
+from mlx_cli.coach.text import sampling as coach
 from mlx_cli.data.text.corpus import as_typed
 from mlx_cli.data.text.tokeniser import Tokeniser
 from mlx_cli.experiments.abilities import Making, Telling
 from mlx_cli.experiments.trained import Trained
 from mlx_cli.experiments.wish import Wish
-from mlx_cli.render.passages import visible
+from mlx_cli.render.drawings.passages import visible
 from mlx_cli.render.views import Grid, View
 from mlx_cli.words import listing, percent
 from mlx_models.chances import softmax
-from mlx_models.language import Pick, Sampling, write
+from mlx_models.text.language import Pick, Sampling, write
 
 TEMPERATURE, LENGTH, LENGTH_TO_STUDY = 0.8, 400, 60
 MOST_READ = 2000  # Tokens of a prompt. No model here remembers what came before those.

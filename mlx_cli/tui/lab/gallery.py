@@ -134,7 +134,7 @@ def overlaid(views: Sequence[View], previous: Sequence[View]) -> list[View]:
             ghosts = [replace(each, style="line", group=GHOST, faint=False) for each in ghosts]
             return replace(chart, series=[*ghosts, *chart.series])
         if any(each.style == "dots" for each in chart.series) and not chart.log_y:
-            from mlx_cli.render.axes import axes_of
+            from mlx_cli.render.charts.axes import axes_of
 
             up = axes_of(chart)[1]  # A previous run that diverged must not flatten the data.
             chart = replace(chart, y_range=(up.low, up.high))

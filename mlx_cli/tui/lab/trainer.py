@@ -12,9 +12,9 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, Literal
 
 from mlx_cli.errors import Problem
-from mlx_cli.experiments import store
 from mlx_cli.experiments.job import Job
-from mlx_cli.experiments.run import Run
+from mlx_cli.experiments.runs import store
+from mlx_cli.experiments.runs.run import Run
 from mlx_cli.render.run import label, measure
 from mlx_cli.render.views import Chart, Grid, Series, View
 
@@ -154,7 +154,7 @@ class Trainer:
 
     def _finish(self, film: "Playback") -> None:
         """Hear the coach and keep the run, once however often the end is reached."""
-        from mlx_cli.experiments.recording import record
+        from mlx_cli.experiments.runs.recording import record
 
         self._playing, unsaved = False, None
         fit = self._show(film, "judging")

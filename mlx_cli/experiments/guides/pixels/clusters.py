@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlx_cli.coach import pixels as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.pictures import pixels as coach
 from mlx_cli.data.images.recipe import ImageRecipe
 from mlx_cli.experiments.guide import configured
 from mlx_cli.experiments.guides.clusters import Centroids
@@ -14,7 +14,7 @@ from mlx_cli.experiments.images.image_answers import ImageFit
 from mlx_cli.experiments.job import Job
 from mlx_cli.render.views import View
 from mlx_cli.words import percent
-from mlx_models.kmeans import KMeans, centroids_of
+from mlx_models.unlabelled.kmeans import KMeans, centroids_of
 
 if TYPE_CHECKING:
     from mlx_cli.experiments.abilities import Predictions, Request

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlx_cli.coach import pixels as coach
-from mlx_cli.coach.components import shares
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.pictures import pixels as coach
+from mlx_cli.coach.tables.components import shares
 from mlx_cli.data.images.prepared import Pictures
 from mlx_cli.data.split import sample
 from mlx_cli.errors import Problem
@@ -17,7 +17,7 @@ from mlx_cli.experiments.images.image_answers import ImageFit
 from mlx_cli.experiments.job import Job
 from mlx_cli.render.views import Chart, View
 from mlx_cli.words import count, percent
-from mlx_models.pca import rebuilt, shadow
+from mlx_models.unlabelled.pca import rebuilt, shadow
 
 if TYPE_CHECKING:
     from mlx_cli.experiments.abilities import Predictions, Request

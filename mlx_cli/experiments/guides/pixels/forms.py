@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mlx_cli.coach import pixels as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.pictures import pixels as coach
 from mlx_cli.data.images.recipe import ImageRecipe
 from mlx_cli.experiments.guides.images import ImageClassifierGuide
 from mlx_cli.experiments.guides.pixels.common import PixelGuide, likenesses
@@ -11,7 +11,7 @@ from mlx_cli.experiments.images.image_answers import ImageFit
 from mlx_cli.experiments.job import Job
 from mlx_cli.render.views import View
 from mlx_cli.words import count
-from mlx_models.forms import Forms, unwrapped
+from mlx_models.classifiers.forms import Forms, unwrapped
 
 
 class Ideals(PixelGuide, ImageClassifierGuide):

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlx_cli.coach import pixels as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.pictures import pixels as coach
 from mlx_cli.data.images.prepared import Pictures
 from mlx_cli.data.images.recipe import ImageRecipe
 from mlx_cli.errors import Problem
@@ -15,8 +15,8 @@ from mlx_cli.experiments.guides.pixels.common import PixelGuide, likenesses
 from mlx_cli.experiments.images.image_answers import ImageFit, on_scored_pictures
 from mlx_cli.experiments.job import Job
 from mlx_cli.render.views import View
+from mlx_models.classifiers.knn import neighbours
 from mlx_models.contract import Weights
-from mlx_models.knn import neighbours
 
 if TYPE_CHECKING:
     from mlx_cli.experiments.trained import Trained

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mlx_cli.coach import networks as network_coach
-from mlx_cli.coach import pixels as coach
 from mlx_cli.coach.finding import Finding
+from mlx_cli.coach.pictures import pixels as coach
+from mlx_cli.coach.tables import networks as network_coach
 from mlx_cli.data.images.recipe import ImageRecipe
 from mlx_cli.experiments.guide import configured
 from mlx_cli.experiments.guides.images import ImageClassifierGuide
@@ -13,7 +13,7 @@ from mlx_cli.experiments.guides.pixels.common import PixelGuide, stencils
 from mlx_cli.experiments.images.image_answers import ImageFit
 from mlx_cli.experiments.job import Job
 from mlx_cli.render.views import View
-from mlx_models.mlp import PixelMLP
+from mlx_models.networks.mlp import PixelMLP
 
 NEURONS_SHOWN = 8
 

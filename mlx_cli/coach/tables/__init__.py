@@ -1,0 +1,1 @@
+"""What the coach says of the models of tables, and of their answers."""

@@ -1,0 +1,1 @@
+"""What is kept of a training: the run, its folder, and its zip file."""

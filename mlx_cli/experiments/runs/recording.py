@@ -1,0 +1,59 @@
+"""Turn a finished fit into a run: judge it, hear the coach, and write it all down."""
+
+import platform
+import sys
+from datetime import UTC, datetime
+from typing import Any
+
+import mlx_cli
+from mlx_cli.coach.finding import Rank, in_order
+from mlx_cli.experiments.experiment import Fit
+from mlx_cli.experiments.runs import store, tensors
+from mlx_cli.experiments.runs.run import Run
+from mlx_cli.records import plain, to_json
+
+LIBRARIES = ("jax", "optax", "flax", "lightgbm", "numpy", "polars")
+
+
+def record(
+    fit: Fit[Any], final: Fit[Any] | None = None, coached: bool = True
+) -> tuple[Run, store.Files]:
+    """`final` is the same model trained again on all rows. The run then predicts with it."""
+    final, guide, stop = final or fit, fit.experiment.guide, fit.moment.stop
+    losses = guide.losses(fit).thinned(240)
+    headline, found = fit.once(guide.headline), fit.once(guide.findings) if coached else []
+    if final is not fit:  # The story of the first fit's weights would not be true of those kept.
+        headline = f"Kept: {fit.job.entry.name}, scored on held-out rows and then trained on all."
+        found = [each for each in found if each.rank != Rank.STORY or each.code == "score"]
+    run = Run(
+        model=fit.job.entry.name,
+        status="interrupted" if stop is None else "diverged" if stop == "diverged" else "ok",
+        device=fit.experiment.training.place.name,
+        task=fit.material.task,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        seconds=round(fit.experiment.seconds, 3),
+        given=plain(fit.job.given),
+        settings=plain(fit.job.settings),
+        origin=fit.material.origin,
+        recipe=plain(final.material.recipe),
+        headline=headline,
+        learned=final.once(guide.learned),
+        details=plain(final.once(guide.details)),
+        scores=fit.scores,
+        steps=losses.steps.tolist(),
+        losses=plain(losses.measures),
+        findings=in_order(found),
+        versions=_versions(),
+        input=fit.job.entry.input,
+        refitted=final is not fit,
+        profile=plain(guide.profile(fit, final)),
+        needs_rows=guide.quotes_its_data(final)
+        or any(name.startswith(tensors.PRIVATE) for name in final.weights),
+    )
+    notes = {"notes": to_json(fit.material.notes)}  # They may quote a cell, so they go with rows.
+    return run, tensors.pack(final.weights, fit.once(guide.private) | notes)
+
+
+def _versions() -> dict[str, str]:
+    used = {name: sys.modules[name].__version__ for name in LIBRARIES if name in sys.modules}
+    return {"mlx": mlx_cli.__version__, "python": platform.python_version()} | used

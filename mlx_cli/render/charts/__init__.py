@@ -1,0 +1,1 @@
+"""A chart, from its axes to its strokes in the terminal."""

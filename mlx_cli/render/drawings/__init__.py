@@ -1,0 +1,1 @@
+"""Every other kind of view, drawn for the terminal."""

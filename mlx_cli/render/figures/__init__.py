@@ -1,0 +1,1 @@
+"""The same views, drawn by Matplotlib for --plot."""

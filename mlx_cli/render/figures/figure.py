@@ -1,0 +1,153 @@
+"""Every view of a command in one PNG or SVG, drawn by Matplotlib with no display."""
+
+import io
+import warnings
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+
+from mlx_cli.errors import Problem
+from mlx_cli.render.drawings.bars import bars_of
+from mlx_cli.render.drawings.tree import outline
+from mlx_cli.render.drawings.web import plot_web
+from mlx_cli.render.drawings.word_map import plot_word_map
+from mlx_cli.render.figures.board import board_inches, plot_board
+from mlx_cli.render.figures.chart import plot_chart
+from mlx_cli.render.figures.panels import image_rows, plot_bars, plot_grid, plot_images, plot_tree
+from mlx_cli.render.figures.passages import inches_for_text, plot_highlights, plot_passage
+from mlx_cli.render.layout import wrap
+from mlx_cli.render.views import (
+    Bars,
+    Board,
+    Chart,
+    Grid,
+    Highlights,
+    Images,
+    Passage,
+    Tree,
+    View,
+    Web,
+    WordMap,
+)
+
+INCHES_WIDE = 11
+# Matplotlib's own font has no Chinese, Japanese or Korean. Most machines have one of these.
+_SPARE_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
+_STYLE: Any = {
+    "text.parse_math": False,  # A column called $x$ is not a formula.
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "mlx",  # The same views give the same file.
+    "font.size": 10,
+    "figure.constrained_layout.w_pad": 0.2,
+    "figure.constrained_layout.h_pad": 0.1,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#999999",
+    "axes.axisbelow": True,
+    "grid.color": "#ececec",
+    "xtick.color": "#666666",
+    "ytick.color": "#666666",
+}
+
+
+def save(views: Sequence[View], path: Path) -> None:
+    """Write the views to `path`, whose ending chooses the format."""
+    kind = path.suffix.lower().removeprefix(".")
+    if kind not in ("png", "svg"):
+        raise Problem(f"Cannot draw a picture in {path.name}.", "End its name in .png or .svg.")
+    if not views:
+        raise Problem("There is no picture to save.", "Leave out --plot.")
+    drawn = picture(views, kind)
+    try:
+        path.write_bytes(drawn)
+    except OSError as error:
+        cure = "Choose a file in a folder that exists, and that you may write to."
+        raise Problem(f"Cannot write {path}: {error.strerror}.", cure) from error
+
+
+def picture(views: Sequence[View], kind: str) -> bytes:
+    installed = {font.name for font in fontManager.ttflist}
+    fonts = ["DejaVu Sans", *(name for name in _SPARE_FONTS if name in installed), "sans-serif"]
+    file = io.BytesIO()
+    with matplotlib.rc_context(_STYLE | {"font.family": fonts}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = _figure(_shelves(views))
+        dpi = min(150, 16_000 / figure.get_figheight())
+        figure.savefig(file, format=kind, dpi=dpi, facecolor="white", metadata={"Date": None})
+    return file.getvalue()
+
+
+def _shelves(views: Sequence[View]) -> list[list[View]]:
+    """Charts go in pairs. When they are odd in number, the first has a shelf to itself."""
+    shelves = []
+    for are_charts, neighbours in groupby(views, key=lambda view: isinstance(view, Chart)):
+        waiting = list(neighbours)
+        while waiting:
+            taken = 2 if are_charts and len(waiting) % 2 == 0 else 1
+            shelves.append(waiting[:taken])
+            waiting = waiting[taken:]
+    return shelves
+
+
+def _figure(shelves: list[list[View]]) -> Figure:
+    heights = [_inches(shelf[0]) for shelf in shelves]
+    figure = Figure(figsize=(INCHES_WIDE, sum(heights)), layout="constrained")
+    rows = figure.subfigures(len(shelves), squeeze=False, height_ratios=heights)
+    for row, shelf in zip(rows.flat, shelves):
+        for axes, view in zip(row.subplots(1, len(shelf), squeeze=False).flat, shelf):
+            title = "\n".join(wrap(view.title, 80 // len(shelf))[:2])
+            axes.set_title(title, loc="left", fontweight="bold", fontsize=12, pad=10)
+            _plot(axes, view, letters=130 // len(shelf))
+    return figure
+
+
+def _plot(axes: Axes, view: View, letters: int) -> None:
+    match view:
+        case Chart():
+            plot_chart(axes, view, letters)
+        case Bars():
+            plot_bars(axes, view)
+        case Grid():
+            plot_grid(axes, view)
+        case Tree():
+            plot_tree(axes, view)
+        case Board():
+            plot_board(axes, view)
+        case Passage():
+            plot_passage(axes, view)
+        case Highlights():
+            plot_highlights(axes, view)
+        case Web():
+            plot_web(axes, view)
+        case WordMap():
+            plot_word_map(axes, view)
+        case Images():
+            plot_images(axes, view)
+
+
+def _inches(view: View) -> float:
+    """How tall a view needs to be."""
+    match view:
+        case Chart() | WordMap() | Web():
+            return 4.8
+        case Board():
+            return board_inches(view)
+        case Passage() | Highlights():
+            return inches_for_text(view)
+        case Images():
+            return 0.7 + 1.3 * image_rows(view)
+        case Bars():
+            lines = len(bars_of(view))
+        case Grid():
+            lines = len(view.rows) + 1
+        case Tree():
+            lines = len(list(outline(view.root)))
+    return 0.9 + 0.27 * lines

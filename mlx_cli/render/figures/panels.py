@@ -1,0 +1,92 @@
+"""Bars, tables, trees and images for a file."""
+
+from itertools import accumulate
+
+from matplotlib.axes import Axes
+
+from mlx_cli.render.drawings.bars import bars_of, spread
+from mlx_cli.render.drawings.grid import columns_of
+from mlx_cli.render.drawings.images import painted
+from mlx_cli.render.drawings.tree import outline
+from mlx_cli.render.layout import shorten, wrap
+from mlx_cli.render.palette import GREY, colour
+from mlx_cli.render.views import Bars, Grid, Images, Tree
+
+IMAGES_ACROSS = 10
+LETTERS_ACROSS = 115
+
+
+def plot_bars(axes: Axes, view: Bars) -> None:
+    bars = bars_of(view)
+    origin, *ends = spread([view.start or 0.0, *(bar.end for bar in bars)], 1)
+    starts = [origin] * len(bars) if view.start is None else [origin, *ends]
+    for row, (bar, start, end) in enumerate(zip(bars, starts, ends)):
+        if bar.total:
+            axes.plot(end, row, "D", color="black")
+        else:
+            axes.barh(row, end - start, left=start, height=0.65, color=colour(bar.group))
+        if view.start is not None and row:
+            axes.plot([start, start], [row - 1, row], color=GREY, linewidth=0.8, zorder=0)
+        axes.text(max(start, end) + 0.012, row, shorten(bar.caption, 24), va="center")
+    if view.start is None:
+        axes.axvline(origin, color=GREY, linewidth=0.8)
+    axes.set_yticks(range(len(bars)), [shorten(bar.label, 40) for bar in bars], color="black")
+    axes.set(xticks=[], xlim=(-0.02, 1.2), ylim=(len(bars) - 0.4, -0.6))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def plot_grid(axes: Axes, grid: Grid) -> None:
+    columns = columns_of(grid)
+    edges = [0, *accumulate(min(column.width, 60) + 4 for column in columns)]
+    across = max(edges[-1], LETTERS_ACROSS)
+    for column, left, right in zip(columns, edges, edges[1:]):
+        for row, text in enumerate([column.name, *column.cells]):
+            axes.text(
+                right - 4 if column.numeric else left,
+                row,
+                shorten(text, 60),
+                ha="right" if column.numeric else "left",
+                va="center",
+                size=10 * LETTERS_ACROSS / across,
+                weight="bold" if row - 1 == grid.best else "normal",
+                color=colour(0) if row - 1 == grid.best else "black",
+            )
+    axes.plot([0, edges[-1] - 4], [0.5, 0.5], color=GREY, linewidth=0.8)
+    _bare(axes, across, len(grid.rows) + 1)
+
+
+def plot_tree(axes: Axes, tree: Tree) -> None:
+    branches = list(outline(tree.root))
+    last_row_at: dict[int, int] = {}
+    for row, (branch, lead, _) in enumerate(branches):
+        indent = len(lead)
+        last_row_at[indent] = row
+        if indent:
+            top = last_row_at[indent - 3] + 0.4
+            axes.plot([indent - 2.5, indent - 2.5, indent - 0.5], [top, row, row], color=GREY, lw=1)
+        ink = "black" if branch.group is None else colour(branch.group)
+        axes.text(indent, row, shorten(branch.text, 90), va="center", color=ink, clip_on=True)
+    _bare(axes, LETTERS_ACROSS, len(branches))
+
+
+def plot_images(axes: Axes, view: Images) -> None:
+    for place, pixels in enumerate(view.pixels):
+        row, column = divmod(place, IMAGES_ACROSS)
+        extent = (column + 0.05, column + 0.95, row + 0.25, row - 0.5)
+        axes.imshow(painted(pixels, view.style, 1.0), extent=extent, interpolation="nearest")
+        for caption in view.captions[place : place + 1]:
+            lines = "\n".join(wrap(shorten(caption, 30), 16)[:2])
+            axes.text(column + 0.5, row + 0.28, lines, ha="center", va="top", size=8)
+    _bare(axes, IMAGES_ACROSS, image_rows(view))
+    axes.set_aspect(0.9 / 0.75, anchor="W")
+
+
+def image_rows(view: Images) -> int:
+    return max(1, -(-len(view.pixels) // IMAGES_ACROSS))
+
+
+def _bare(axes: Axes, across: float, rows: int) -> None:
+    """No frame, and rows that count down from the top."""
+    axes.set(xlim=(0, across), ylim=(rows - 0.5, -0.5))
+    axes.set_axis_off()

@@ -1,0 +1,1 @@
+"""Learning to act. Start with `bellman.py`, then `qlearn.py` and `dqn.py`."""

@@ -1,0 +1,1 @@
+"""Sorting rows into classes. Start with `forms.py`, the ideal chair."""

@@ -1,0 +1,1 @@
+"""People who meet too often. Start with `meetings.py`, then `rings.py`."""

@@ -1,0 +1,1 @@
+"""A plain neural network, `mlp.py`, and what every network shares."""

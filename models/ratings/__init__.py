@@ -1,0 +1,1 @@
+"""Recommending from who liked what. Start with `factorisation.py`."""

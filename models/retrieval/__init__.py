@@ -1,0 +1,1 @@
+"""The tutor, which finds the passage that answers a question. Start with `encoder.py`."""

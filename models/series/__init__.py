@@ -1,0 +1,1 @@
+"""Forecasts from a dated series. Start with `lags.py`, then `forecast.py`."""

@@ -1,0 +1,118 @@
+"""Tune a language model to please a judge: write, be scored, adjust, repeat. Lesson: rlhf.
+
+The adjustment is REINFORCE. It is ordinary next-token training on the model's own writing, with
+each token counting for as much as it turned out better than usual, or worse.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from mlx_models.contract import Examples, Report, Stop, Weights
+from mlx_models.descent import Descent, Knobs, Rows, one_step
+from mlx_models.optimizers import adam
+from mlx_models.text.language import Sampling, sample
+from mlx_models.text.token_network import Network, Shape, packed, surprises
+from mlx_models.text.transformer import Transformer
+from mlx_models.walking import Walk, heard_from, set_out
+
+BATCH, LENGTH = 32, 32  # Texts written for one revision, and the tokens in each.
+FORESIGHT = 0.7  # A token is credited with this share of what the next is credited with.
+Truth: TypeAlias = Callable[[np.ndarray], np.ndarray]  # From texts to their marks.
+
+
+@dataclass(frozen=True)
+class School:
+    """What tuning starts from."""
+
+    pupil: Network
+    opening: int  # The token that every text starts from.
+    points: np.ndarray  # [vocabulary]: the judge.
+    truth: Truth | None  # What was really wanted. It is only watched.
+
+
+def written(writer: Network, opening: int, seed: Any) -> Int[np.ndarray, "texts tokens"]:
+    return sample(writer, np.full((BATCH, 1), opening), LENGTH, Sampling(), seed).astype(np.int32)
+
+
+def _before(texts: Int[np.ndarray, "texts tokens"], opening: int) -> np.ndarray:
+    """What had just been read when each token was picked."""
+    return np.pad(texts[:, :-1], [(0, 0), (1, 0)], constant_values=opening)
+
+
+@partial(jax.jit, static_argnums=0)
+def _surprises(shape: Shape, theta: Weights, before: Array, texts: Array) -> Array:
+    return surprises(shape(theta, before), texts)
+
+
+def straying(
+    tuned: Network, school: School, texts: Int[np.ndarray, "texts tokens"]
+) -> Float[np.ndarray, "texts tokens"]:
+    """The log of how many times likelier tuning has made each token. Its average is the KL."""
+    before = _before(texts, school.opening)
+    was, now = (_surprises(n.shape, n.theta, before, texts) for n in (school.pupil, tuned))
+    return np.asarray(was) - np.asarray(now)
+
+
+def advantages(rewards: Float[np.ndarray, "texts tokens"]) -> Float[np.ndarray, "texts tokens"]:
+    """How much better things went from each token on, than in the batch's other texts."""
+    ahead = np.arange(rewards.shape[1])[:, None] - np.arange(rewards.shape[1])
+    credit = rewards @ np.tril(FORESIGHT ** np.abs(ahead))
+    credit -= credit.mean(axis=0)
+    return np.asarray(credit / (credit.std() + 0.01), np.float32)
+
+
+class Outcome(NamedTuple):
+    picked: Any  # [texts, tokens]
+    advantages: Any
+
+
+def regret(
+    scores: Float[Array, "texts tokens vocabulary"], outcome: Outcome
+) -> Float[Array, " texts"]:
+    """Lowering this makes the tokens that did well likelier, and the others less likely."""
+    return jnp.mean(outcome.advantages * surprises(scores, outcome.picked), axis=1)
+
+
+@dataclass(frozen=True)
+class RLHF:
+    penalty: float
+    alpha: float
+    revs: int
+
+    def init(self, school: School, seed: int) -> Walk:
+        descent = Descent(school.pupil.shape, regret, adam, looped=True)  # type: ignore[arg-type]
+        knobs = Knobs(self.alpha, self.revs, fade=1.0, hold=0.6, warm=0.05)
+        unwritten = Examples(*np.zeros((2, 0), np.int32))
+        return set_out(descent, school.pupil.theta, unwritten, knobs, seed=seed)
+
+    @np.errstate(all="ignore")  # A diverged model's numbers overflow.
+    def advance(self, state: Walk, school: School, steps: int) -> tuple[Walk, Report]:
+        """One revision, which is slow enough to fill an advance."""
+        walker, rev = jax.device_put(state.walker), int(state.walker.rev)
+        tuned = replace(school.pupil, theta=walker.theta)
+        texts = written(tuned, school.opening, [int(walker.seed), rev])
+        points, strayed = school.points[texts], straying(tuned, school, texts)
+        rewards = points - self.penalty * strayed
+        outcome = Outcome(texts, advantages(rewards))
+        seen = Rows(_before(texts, school.opening), outcome, np.ones(BATCH, np.float32))
+        walker = heard_from(one_step(state.descent, walker, state.knobs, seen)[0])
+        sums = {"loss": -rewards, "judge": points}
+        measures = {name: each.sum(axis=1) for name, each in sums.items()}
+        measures |= {"truth": school.truth(texts)} if school.truth else {}
+        state = replace(state, walker=walker)
+        stop: Stop | None = "finished" if walker.rev == self.revs else state.stop
+        averages = {name: np.mean(each, keepdims=True) for name, each in measures.items()}
+        return state, Report(np.array([rev + 1]), averages, self.revs, stop)
+
+    def finish(self, state: Walk, school: School) -> Weights:
+        return packed(school.pupil.shape, state.theta)
+
+    def reader(self, weights: Weights) -> Network:
+        return Transformer().reader(weights)

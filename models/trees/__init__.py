@@ -1,0 +1,1 @@
+"""One tree of questions, and many. Start with `tree.py`."""

@@ -1,0 +1,1 @@
+"""Learning with no answers: clusters, components and odd rows. Start with `kmeans.py`."""
