@@ -13,6 +13,10 @@ from jaxtyping import PyTree
 ROWS, WALKERS = "rows", "walkers"
 
 
+def is_shared() -> bool:
+    return not jax.sharding.get_abstract_mesh().empty
+
+
 def split(arrays: PyTree, axis: str) -> PyTree:
     """Inside `jit`: each device takes a share of the first axis, if the mesh is for that."""
     if axis not in jax.sharding.get_abstract_mesh().axis_names:
@@ -25,7 +29,7 @@ def joined(arrays: PyTree) -> PyTree:
 
     It is for answers, and for NumPy arguments, which JAX would try to cut into equal shares.
     """
-    if jax.sharding.get_abstract_mesh().empty:
+    if not is_shared():
         return arrays
     return jax.lax.with_sharding_constraint(arrays, PartitionSpec())
 

@@ -9,6 +9,8 @@ import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Float
 
+from mlx_models.spreading import is_shared
+
 
 def stops(side: int, stride: int) -> int:
     """How many places a filter takes along one side."""
@@ -42,4 +44,8 @@ class Convolution(nnx.Module):
     ) -> Float[Array, "filters down across pictures"]:
         under = patches(maps, self.kernel.shape[0], self.stride)
         filters = self.kernel[...].reshape(len(under), -1).T
-        return jnp.tensordot(filters, under, axes=1) + self.bias[:, None, None, None]
+        if is_shared():  # Pictures can be dealt out to devices only while they have their own axis.
+            sums = jnp.tensordot(filters, under, axes=1)
+        else:  # As one flat matrix, a step takes a third less time.
+            sums = (filters @ under.reshape(len(under), -1)).reshape(-1, *under.shape[1:])
+        return sums + self.bias[:, None, None, None]
