@@ -48,6 +48,11 @@ def sent(arrays: PyTree) -> PyTree:
     return jax.tree.map(copies, arrays)
 
 
+def in_turn(answer: PyTree) -> PyTree:
+    """Wait for shared work before queueing more: a queue can use up a CPU's threads, and hang."""
+    return jax.block_until_ready(answer) if is_shared() else answer
+
+
 def on_cpu() -> bool:
     device = jax.config.jax_default_device  # type: ignore[attr-defined]
     return bool((device.platform if device else jax.default_backend()) == "cpu")

@@ -27,7 +27,7 @@ from mlx_models.descent import (
     walk_together,
 )
 from mlx_models.optimizers import blank_memory
-from mlx_models.spreading import on_cpu, sent
+from mlx_models.spreading import in_turn, on_cpu, sent
 
 STOPS: tuple[Stop | None, ...] = (None, "finished", "converged", "diverged")  # By `status`.
 ROOM = 2**25  # Numbers that a party of walkers may hold at once.
@@ -128,7 +128,7 @@ def _step_by_step(
     notes, left = [], int(knobs.revs) - int(walker.rev) + 1
     for i in range(min(steps, left)):
         seen = rows if batches is None else Rows(*(column[batches[i]] for column in rows))
-        walker, note = one_step(descent, walker, knobs, seen)
+        walker, note = in_turn(one_step(descent, walker, knobs, seen))
         notes.append(note)
     return walker, np.stack(jax.device_get(notes))
 

@@ -14,7 +14,7 @@ from jaxtyping import Array, PyTree
 
 from mlx_models.contract import FIXED, Data, Examples, Report, Stop
 from mlx_models.descent import Descent, Rows
-from mlx_models.spreading import sent
+from mlx_models.spreading import in_turn, sent
 from mlx_models.walking import Walk, carry_on, real_type
 
 PAGE = 512  # Rows marked at one time. With one size, the marking is compiled once.
@@ -102,7 +102,7 @@ def _examine(walk: Walk, papers: tuple[list[Rows], list[Rows]]) -> Mark:
     theta = sent(walk.walker.theta)
 
     def loss(pages: list[Rows]) -> float:
-        marked = jax.device_get([_mark(walk.descent, theta, page) for page in pages])
+        marked = jax.device_get([in_turn(_mark(walk.descent, theta, page)) for page in pages])
         return float(np.divide(*np.sum(marked, axis=0))) if pages else np.nan
 
     with np.errstate(all="ignore"):  # A diverged walk's losses overflow.
