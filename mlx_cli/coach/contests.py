@@ -12,7 +12,8 @@ def story(contest: Contest) -> Finding:
     best, name = contest.results[0], contest.winner.job.entry.name
     blanks: dict[str, Any] = {
         "total": count(len(contest.results), "contestant"),
-        "folds": contest.folds,
+        "exams": count(best.rounds, "mock exam"),
+        "behind": contest.behind,
         "winner": name,
     }
     also = []
@@ -27,4 +28,5 @@ def story(contest: Contest) -> Finding:
     if contest.final:
         also.append("splits/refitted")
     attempt = command("explain", "last")
-    return finding("compared", "splits/contest", Rank.VERDICT, also=also, attempt=attempt, **blanks)
+    passage = "splits/contest-shortened" if contest.behind else "splits/contest"
+    return finding("compared", passage, Rank.VERDICT, also=also, attempt=attempt, **blanks)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from mlx_cli.data.options import CLASSES, QUANTITY, Needs, TableOptions
-from mlx_cli.data.prepared import Prepared, prepare
+from mlx_cli.data.prepared import prepare
 from mlx_cli.data.split import sample
 from mlx_cli.data.study import Study, study
 from mlx_cli.errors import Problem
@@ -17,12 +16,12 @@ from mlx_cli.experiments.catalogue import CATALOGUE, means_pictures, seers
 from mlx_cli.experiments.driver import Watcher
 from mlx_cli.experiments.experiment import Experiment
 from mlx_cli.experiments.job import Job
+from mlx_cli.experiments.rounds import Folds, Rounds
 from mlx_cli.experiments.tables.outputs import TableFit, on_scored_rows, target_of
 from mlx_cli.knobs import knobs
 from mlx_cli.words import command, listing
 
 MOST_ROWS = 60_000  # Enough to choose a model by. The winner still learns from them all.
-Folds = list[tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,8 @@ class Result:
     job: Job | None  # None is the baseline.
     losses: np.ndarray  # For each of those rows.
     measures: dict[str, float | None]
-    seconds: float = 0.0
+    rounds: int
+    seconds: float
 
     @property
     def loss(self) -> float:
@@ -41,9 +41,9 @@ class Result:
 
 @dataclass(frozen=True)
 class Contest:
-    results: list[Result]  # The best first.
+    results: list[Result]  # The best first, and those who sat fewer rounds last.
     baseline: Result
-    folds: int
+    behind: int  # How many were too far behind to sit every round.
     notes: list[str]
     winner: TableFit  # Trained on the training rows, and scored once on the held-out ones.
     final: TableFit | None  # Trained again on all rows.
@@ -54,42 +54,20 @@ def compare(asked: dict[str, Any], watcher: Watcher) -> Contest:
     _refuse_pictures(asked["data"])
     options = TableOptions(**{knob.name: asked[knob.name] for knob in knobs(TableOptions)})
     table = study(asked["data"], options, (CLASSES, QUANTITY), Needs(), asked["seed"])
-    folds, jobs = _folds(table), list(_contestants(table.task, asked))
-
-    @cache
-    def fold(needs: Needs, turn: int) -> Prepared:
-        return prepare(table, needs, *folds[turn])
-
+    rounds = Rounds(table, _folds(table), list(_contestants(table.task, asked)), watcher)
     prepare(table, Needs(), table.train[:MOST_ROWS])  # A fault in the data is no model's fault.
-    results: list[Result] = []
-    notes, leader = [], None
-    for place, job in enumerate(jobs):
-        fits = []
-        try:
-            for turn in range(len(folds)):
-                share = (place + turn / len(folds)) / (len(jobs) + 1)
-                experiment = Experiment(job, fold(job.entry.needs, turn))
-                fits.append(experiment.run(lambda *_: watcher(share, job.entry.name)))  # noqa: B023
-                if stopped := watcher(share, job.entry.name):
-                    break
-        except Problem as problem:
-            notes.append(
-                f"{job.entry.name} sat this one out. {problem.cause} {problem.cure}".strip()
-            )
-            continue
-        if stopped and results:
-            break
-        if all(fit.moment.stop != "diverged" for fit in fits):
-            results.append(_result(job, fits))
-            if results[-1].loss <= min(each.loss for each in results):
-                leader, baseline = fits[-1], _result(None, fits)
-        if stopped:
-            break
-    if leader is None:
-        raise Problem("No model could learn from this table.", " ".join(notes[:1]))
-    winner, final = _crown(leader, table, watcher)
-    ranked = sorted(results, key=lambda each: each.loss)
-    return Contest(ranked, baseline, len(folds), list(dict.fromkeys(notes)), winner, final)
+    rounds.hold()
+    ranked = [each for each in rounds.contestants if each.fits]
+    if not ranked:
+        raise Problem("No model could learn from this table.", " ".join(rounds.notes[:1]))
+    ranked.sort(key=lambda each: (-len(each.fits), each.losses.mean()))
+    results, baseline = (
+        [_result(each.job, each.fits) for each in ranked],
+        _result(None, ranked[0].fits),
+    )
+    winner, final = _crown(ranked[0].fits[-1], table, watcher)
+    behind = sum(each.behind for each in ranked)
+    return Contest(results, baseline, behind, rounds.notes, winner, final)
 
 
 def _refuse_pictures(data: str) -> None:
@@ -122,7 +100,7 @@ def _folds(table: Study) -> Folds:
     if len(folds) < 2:
         cure = "It needs more rows, or more groups. To train on these anyway, use mlx train."
         raise Problem(f"{table.table.name} is too small to compare models on.", cure)
-    return folds[: max(2, 40_000 // len(rows))] if len(rows) >= 5000 else folds
+    return folds[: max(2, 20_000 // len(rows))] if len(rows) >= 5000 else folds
 
 
 def _result(job: Job | None, fits: list[TableFit]) -> Result:
@@ -132,7 +110,8 @@ def _result(job: Job | None, fits: list[TableFit]) -> Result:
     target, truth, output = target_of(fits[0]), np.concatenate(truths), np.concatenate(outputs)
     losses = np.nan_to_num(scoring.row_losses(target, truth, output), nan=np.inf)
     measures = scoring.measure(target, truth, output, by_threshold=job is not None)
-    return Result(job, losses, measures, sum(fit.experiment.seconds for fit in fits) if job else 0)
+    seconds = sum(fit.experiment.seconds for fit in fits) if job else 0
+    return Result(job, losses, measures, len(fits), seconds)
 
 
 def _crown(leader: TableFit, table: Study, watcher: Watcher) -> tuple[TableFit, TableFit | None]:

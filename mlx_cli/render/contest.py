@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlx_cli.render.run import label, measure
 from mlx_cli.render.views import Grid
+from mlx_cli.words import count
 
 if TYPE_CHECKING:
     from mlx_cli.experiments.compare import Contest, Result
@@ -12,20 +13,28 @@ if TYPE_CHECKING:
 def standings(contest: "Contest") -> Grid:
     classes = "accuracy" in contest.baseline.measures
     names = ("loss", "accuracy") if classes else ("rmse", "r2")
+    ranked, baseline = list(contest.results), contest.baseline
+    ahead = sum(each.loss <= baseline.losses[: len(each.losses)].mean() for each in ranked)
+    ranked.insert(ahead, baseline)
     rows = [
-        [_name(each), *(measure(name, each.measures[name]) for name in names)]
-        for each in sorted([*contest.results, contest.baseline], key=lambda each: each.loss)
+        [_name(each), *(measure(name, each.measures[name]) for name in names)] for each in ranked
     ]
     header = ["model", "log loss" if classes else label("rmse"), label(names[1])]
-    best = [row[0] for row in rows].index(_name(contest.results[0]))
-    return Grid(
-        f"Cross-validation on the training rows, in {contest.folds} rounds", header, rows, best
-    )
+    if any(each.rounds < baseline.rounds for each in ranked):
+        header.append("rounds")
+        rows = [[*row, str(each.rounds)] for row, each in zip(rows, ranked)]
+    title = f"Cross-validation on the training rows, in {count(baseline.rounds, 'round')}"
+    return Grid(title, header, rows, 0 if ahead else 1)
 
 
 def report(contest: "Contest") -> list[dict[str, Any]]:
     return [
-        {"model": _name(each), "metrics": each.measures, "seconds": round(each.seconds, 3)}
+        {
+            "model": _name(each),
+            "metrics": each.measures,
+            "rounds": each.rounds,
+            "seconds": round(each.seconds, 3),
+        }
         for each in contest.results
     ]
 

@@ -84,7 +84,10 @@ def _contest(results: list[dict[str, Any]]) -> Exhibit:
         for each in results
     ]
     grid = Grid("The models that were tried", ["model", label(name), "loss"], rows, 0)
-    return Exhibit(grid, "The lowest loss won. The held-out rows played no part in the choice.")
+    won = "The lowest loss won"
+    if results[-1].get("rounds") != results[0].get("rounds"):
+        won += ". Those that fell far behind sat fewer rounds, and are listed last"
+    return Exhibit(grid, f"{won}. The held-out rows played no part in the choice.")
 
 
 def _sweep(tried: list[dict[str, Any]]) -> Exhibit:

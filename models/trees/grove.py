@@ -10,8 +10,7 @@ import numpy as np
 from jaxtyping import Float
 
 from mlx_models.contract import Data, Examples, Weights
-
-BUSY = 500_000  # With fewer cells than this, threads spend longer meeting than working.
+from mlx_models.trees import threads
 
 
 @dataclass
@@ -29,7 +28,7 @@ class Grove:
             "deterministic": True,
             "force_col_wise": True,
             "verbosity": -1,
-            "num_threads": 0 if rows.xs.size > BUSY else 1,
+            "num_threads": threads.to_grow(rows.xs.size),
             "min_data_in_bin": 3 if len(rows.xs) > 200 else 1,
             "min_data_per_group": int(np.clip(len(rows.xs) // 30, 2, 100)),
             "cat_smooth": int(np.clip(len(rows.xs) // 30, 1, 10)),
@@ -58,7 +57,7 @@ class Stand(NamedTuple):
 
 def totals(weights: Weights, xs: np.ndarray) -> Float[np.ndarray, "rows outputs"]:
     """The sum of all the trees' answers."""
-    found = booster_of(weights).predict(xs, raw_score=True, num_threads=_threads(xs))
+    found = booster_of(weights).predict(xs, raw_score=True, num_threads=threads.to_answer(len(xs)))
     return np.reshape(found, (len(xs), -1))
 
 
@@ -66,7 +65,7 @@ def shared_totals(
     weights: Weights, xs: np.ndarray
 ) -> tuple[Float[np.ndarray, " outputs"], Float[np.ndarray, "rows inputs outputs"]]:
     """The same, as a start and each input's part, by TreeSHAP."""
-    found = booster_of(weights).predict(xs, pred_contrib=True, num_threads=0)
+    found = booster_of(weights).predict(xs, pred_contrib=True, num_threads=threads.ALL)
     found = np.reshape(found, (len(xs), -1, xs.shape[1] + 1)).transpose(0, 2, 1)
     return found[0, -1], found[:, :-1]
 
@@ -83,7 +82,3 @@ def booster_of(weights: Weights) -> lightgbm.Booster:
 @lru_cache(maxsize=2)
 def _parsed(text: str) -> lightgbm.Booster:
     return lightgbm.Booster(model_str=text)
-
-
-def _threads(xs: np.ndarray) -> int:
-    return 0 if len(xs) > 2000 else 1

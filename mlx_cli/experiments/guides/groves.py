@@ -22,6 +22,7 @@ from mlx_cli.words import command, count, percent
 from mlx_models.contract import Model
 
 MOST_BARS = 8
+MOST_CELLS = 100_000  # Past this, two more forests are too slow a way to check a piece of advice.
 # Changes that leave every setting for boosting to choose.
 USUAL = dict.fromkeys(("trees", "most_trees", "alpha", "depth", "leaves", "leaf_size"))
 
@@ -50,10 +51,13 @@ class Crowd(PredictorGuide, ABC):
         found, own = super().findings(fit), fit.once(self.own_findings)
         kept = [each for each in found if each.code != "overfit" or each in own]
         useless = any(each.code == "no-better-than-baseline" for each in found)
-        if kept == found or useless or does_better_simpler(self, fit):
+        if kept == found or useless or self.has_a_cure(fit):
             return found
         seen, passage = skill(fit.scores.training), "decision-trees/familiar-rows"
         return [*kept, finding("familiar-rows", passage, Rank.STORY, seen=seen)]
+
+    def has_a_cure(self, fit: TableFit) -> bool:
+        return does_better_simpler(self, fit)
 
 
 class RandomForest(Crowd):
@@ -73,6 +77,9 @@ class RandomForest(Crowd):
             return [finding("few-trees", passage, Rank.STORY, attempt=attempt, trees=trees)]
         why = command("explain", "last")
         return [finding("forest", "decision-trees/forest", Rank.STORY, attempt=why)]
+
+    def has_a_cure(self, fit: TableFit) -> bool:
+        return fit.material.data.train.xs.size <= MOST_CELLS and super().has_a_cure(fit)
 
     def simpler(self, fit: TableFit) -> Job | None:
         fitting = round(len(fit.material.train) ** 0.5 / 2)
