@@ -28,7 +28,8 @@ def sharpness(scores: Scores, ys: Int[np.ndarray, " rows"]) -> float:
     imagined mistake, so that a flawless record does not become certainty.
     """
     stride = 1 + scores.size // 200_000
-    scores, ys = scores[::stride].astype(np.float64), ys[::stride]
+    # Laid out class by class, since NumPy is slow to add along many short rows.
+    scores, ys = scores[::stride].astype(np.float64, order="F"), ys[::stride]
     doubt = 2 / (len(ys) + 2)
     deserved = (1 - doubt) * scores[np.arange(len(ys)), ys].mean() + doubt * scores.mean()
     unit = np.ptp(scores, axis=1).mean() or 1.0

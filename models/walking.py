@@ -27,6 +27,7 @@ from mlx_models.descent import (
     walk_together,
 )
 from mlx_models.optimizers import blank_memory
+from mlx_models.padding import pad
 from mlx_models.spreading import in_turn, on_cpu, sent
 
 STOPS: tuple[Stop | None, ...] = (None, "finished", "converged", "diverged")  # By `status`.
@@ -80,12 +81,6 @@ def set_out(
 def real_type(xs: np.ndarray) -> np.dtype:
     """The kind of number to learn in. Whole inputs, such as pixels or tokens, get float32."""
     return jax.dtypes.canonicalize_dtype(xs.dtype if xs.dtype.kind == "f" else np.float32)
-
-
-def pad(array: np.ndarray) -> np.ndarray:
-    """Add rows of zeros up to one of a few sizes, so that code compiled before fits again."""
-    notch = max(16, 2 ** (len(array).bit_length() - 4))
-    return np.pad(array, [(0, -len(array) % notch)] + [(0, 0)] * (array.ndim - 1))
 
 
 def carry_on(state: Walk, steps: int) -> tuple[Walk, Report]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.optimize import linprog
 from sklearn import datasets, linear_model, neighbors, svm
 from sklearn.metrics import log_loss
 
@@ -97,6 +98,18 @@ def test_separability_is_proved_either_way():
     assert is_separable(Examples(xs, ys)) is False
     long = np.linspace(-1, 1, 5000)[:, None]
     assert is_separable(Examples(long, long[:, 0] > 0)) is None  # A sample proves nothing.
+
+
+def test_separability_agrees_with_linear_programming():
+    verdicts = set()
+    for random in map(np.random.default_rng, range(20)):
+        xs = np.column_stack([random.normal(size=(60, 4)).round(1), np.ones(60)])
+        ys = xs[:, 0] + xs[:, 1] > random.normal(0, 0.3, 60)
+        leads = np.where(ys, 1, -1)[:, None] * xs
+        possible = linprog(np.zeros(5), -leads, -np.ones(60), bounds=(None, None)).success
+        assert is_separable(Examples(xs[:, :4], ys)) is possible
+        verdicts.add(possible)
+    assert verdicts == {True, False}
 
 
 @pytest.mark.parametrize(("classes", "rows", "inputs"), [(2, 240, 6), (3, 240, 6), (2, 20, 60)])

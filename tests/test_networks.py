@@ -55,6 +55,18 @@ def test_early_stopping_keeps_the_weights_with_the_least_validation_loss():
     assert steps[losses.argmin()] < fit.moment.step < fit.moment.planned
 
 
+def test_on_a_long_table_it_gives_up_sooner_once_the_validation_loss_has_soared():
+    random = np.random.default_rng(0)
+    xs, ys = random.normal(size=(6000, 30)).astype("f4"), random.integers(2, size=6000)
+    data = Data(Examples(xs[500:], ys[500:]), Examples(xs[:500], ys[:500]), classes=2)
+    model, stop = MLP(revs=1000), None
+    state = model.init(data, 0)
+    while not stop:
+        state, (*_, stop) = model.advance(state, data, 1000)
+    assert stop == "converged"
+    assert 125 <= state.latest.rev - state.best.rev < 500
+
+
 def test_without_early_stopping_it_overfits_and_says_so(mlx):
     stopped, walked_on = (
         mlx.json(f"train mlp --data credit {x}") for x in ("", "--no-early-stopping")

@@ -8,6 +8,7 @@ from mlx_cli.coach.checks.rows import LOPSIDED
 from mlx_cli.coach.finding import Finding, Rank, finding
 from mlx_cli.coach.probe import Probe, row_errors
 from mlx_cli.coach.skill import skill
+from mlx_cli.data.split import sample
 from mlx_cli.data.target import MOST_CLASSES
 from mlx_cli.experiments import scoring
 from mlx_cli.experiments.job import Job
@@ -16,7 +17,6 @@ from mlx_cli.experiments.tables.outputs import (
     TableFit,
     on_scored_rows,
     on_training_rows,
-    outputs_of,
     target_of,
 )
 from mlx_cli.words import count
@@ -140,10 +140,9 @@ def outdone(fit: TableFit) -> dict[str, float | None] | None:
     truth, outputs = fit.once(on_training_rows)
     if len(ready.train) < 40 or row_errors(truth, outputs).mean() < 0.08 * _dumb_error(fit, truth):
         return None
-    rows = probe.some(ready.train)
-    if not len(rows) == len(truth) == len(ready.train):
-        truth, outputs = ready.study.truth[rows], outputs_of(fit, ready.xs(rows))
-    ours, theirs = row_errors(truth, outputs), probe.errors(rows, probe.crossed(rows))
+    places = probe.some(np.arange(len(truth)))  # Among the rows that have been answered already.
+    rows = ready.train[sample(len(ready.train), len(truth))[places]]
+    ours, theirs = row_errors(truth, outputs)[places], probe.errors(rows, probe.crossed(rows))
     gain = ours - theirs
     if gain.mean() <= max(0.2 * ours.mean(), 0.06 * _dumb_error(fit, truth), 2 * luck(gain)):
         return None

@@ -25,9 +25,9 @@ class Trained:
     def of(cls, run: Run, place: devices.Place | None = None) -> Self:
         """Without a `place` it takes the CPU, and then no accelerator can be woken later."""
         notes, job = caveats(run), run.job
-        guide = job.entry.load_guide()
+        place, guide = place or devices.choose(job.entry), job.entry.load_guide()
         recipe: Any = recipe_of(run, guide.recipe_type)
-        place, model = place or devices.choose(job.entry), guide.build(job, recipe)
+        model = guide.build(job, recipe)
         return cls(run, recipe, guide, model, tensors.weights(run), place, notes)
 
     def able(self, ability: Any, command: str) -> Any:

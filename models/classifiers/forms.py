@@ -11,7 +11,7 @@ from jaxtyping import Array, Float, Int
 from mlx_models.chances import Votes, for_every_class, sharpness
 from mlx_models.contract import Data, Report, Weights, one_shot
 from mlx_models.linear import Linear, plane
-from mlx_models.walking import pad
+from mlx_models.padding import pad
 
 
 @partial(jax.jit, static_argnums=2)

@@ -10,9 +10,9 @@ import numpy as np
 from jaxtyping import Array, Float, Int, Num
 
 from mlx_models.contract import Data, Report, Weights, one_shot
-from mlx_models.walking import pad
+from mlx_models.padding import pad
 
-PAIRS = 2**22  # Distances held at one time, so that memory stays flat.
+PAIRS = 2**21  # Distances held at one time. More would need fresh memory for every block.
 SHELF = 64  # Rows are searched a shelf at a time.
 
 

@@ -11,9 +11,9 @@ from jaxtyping import Array, Float, Int
 from mlx_models.chances import Votes, for_every_class, sharpness
 from mlx_models.contract import Data, Examples, Report, Stop, Weights
 from mlx_models.linear import Linear, plane
-from mlx_models.walking import pad
+from mlx_models.padding import pad
 
-WORK = 3e8  # Roughly the multiplications that training may take, unless more passes are asked for.
+WORK = 5e7  # Roughly the multiplications that training may take, unless more passes are asked for.
 
 
 def correct(theta: Linear, x: Float[Array, " inputs"], y: Int[Array, ""]) -> tuple[Linear, Array]:

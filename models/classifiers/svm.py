@@ -18,10 +18,12 @@ from mlx_models.classifiers.logistic import Logistic
 from mlx_models.contract import Data, Examples, Report, Stop, Weights
 from mlx_models.curves.whitening import products
 from mlx_models.linear import Linear
-from mlx_models.walking import pad, to_the_end
+from mlx_models.padding import pad
+from mlx_models.walking import to_the_end
 
 FOLDS = 3  # Practice roads, each built without a share of the rows, to learn how sure to be.
 SETTLED = 3e-4  # A typical change in the scores that is too small to matter.
+MANY_ROWS = 5000  # Past this, each round is dear and the last ones move the road least.
 WORK = 1e10  # Roughly the multiplications that training may take.
 
 
@@ -99,10 +101,11 @@ class Svm(Votes):
         roads, rounds = state.roads, state.rounds
         rows, features = state.site.xs.shape
         planned = int(np.clip(WORK / (rows * (features + 20) * roads.theta.shape[1]), 100, 5000))
+        little = SETTLED * np.sqrt(max(1, len(state.folds) / MANY_ROWS))
         stop: Stop | None = None
         while not stop and rounds < state.rounds + steps:
             (roads, moved), rounds = negotiate(roads, state.site), rounds + 1
-            settled = float(moved) < SETTLED
+            settled = float(moved) < little
             stop = "converged" if settled else "finished" if rounds == planned else None
         report = Report(np.array([rounds]), {}, planned, stop)
         return state._replace(roads=roads, rounds=rounds), report

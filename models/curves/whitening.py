@@ -29,7 +29,7 @@ class Whitening(NamedTuple):
 def whitening(xs: Float[np.ndarray, "rows inputs"], l2: float = 0.0) -> Whitening:
     """Find the mixtures. Inputs that merely repeat others give no direction of their own."""
     centre = xs.mean(axis=0)
-    _, spreads, directions = np.linalg.svd(_triangle(xs, centre), full_matrices=False)
+    _, spreads, directions = np.linalg.svd(_triangle(centre, xs), full_matrices=False)
     real = spreads >= FLAT * spreads[0]
     stretch = np.sqrt(spreads[real] ** 2 + l2)
     return Whitening(centre, directions[real].T / np.where(stretch > 0, stretch, 1))
@@ -58,18 +58,16 @@ def stand_ins(examples: Examples) -> Examples:
     """
     if len(examples.xs) <= 2 * (examples.xs.shape[1] + 1):
         return examples
-    both = np.column_stack(examples)
-    centre = both.mean(axis=0)
-    offsets = _triangle(both, centre) * np.sqrt(both.shape[1])
+    centre = np.append(examples.xs.mean(axis=0), examples.ys.mean())
+    offsets = _triangle(centre, *examples) * np.sqrt(len(centre))
     rows = centre + np.vstack([offsets, -offsets])
     return Examples(rows[:, :-1], rows[:, -1])
 
 
-def _triangle(table: np.ndarray, centre: np.ndarray) -> np.ndarray:
+def _triangle(centre: np.ndarray, *columns: np.ndarray) -> np.ndarray:
     """A square root of the covariance, by QR: squaring first would lose half of the digits."""
-    block = max(2048, 8 * table.shape[1])  # Small enough to stay in the processor's cache.
-    parts = [
-        np.linalg.qr(table[start : start + block] - centre, mode="r")
-        for start in range(0, len(table), block)
-    ]
-    return np.linalg.qr(np.vstack(parts), mode="r") / np.sqrt(len(table))
+    rows = len(columns[0])
+    size = max(2048, 8 * len(centre))  # Small enough to stay in the processor's cache.
+    blocks = ([each[start : start + size] for each in columns] for start in range(0, rows, size))
+    parts = [np.linalg.qr(np.column_stack(block) - centre, mode="r") for block in blocks]
+    return np.linalg.qr(np.vstack(parts), mode="r") / np.sqrt(rows)

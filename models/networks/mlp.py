@@ -102,7 +102,9 @@ class MLP:
         batch, knobs = self._plan(len(data.train.xs), target)
         walk = set_out(descent, self._start(target, seed), data.train, knobs, batch, seed)
         patience = max(knobs.revs // 2, 1) if self.early_stopping else None
-        return watch(walk, data, max(knobs.revs // self.exams, 1), patience)
+        state = watch(walk, data, max(knobs.revs // self.exams, 1), patience)
+        # With few validation rows, a bad mark may be only bad luck.
+        return replace(state, hopeless=1.25) if len(data.train.xs) > MANY_ROWS else state
 
     def advance(self, state: Watched, data: Data, steps: int) -> tuple[Watched, Report]:
         return carry_on_watched(state, steps)

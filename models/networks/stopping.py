@@ -42,6 +42,8 @@ class Watched:
     first: Mark
     best: Mark
     latest: Mark
+    # A validation loss this many times the best will not come back, so patience wears thin.
+    hopeless: float = field(default=np.inf, metadata=FIXED)
 
     @property
     def stops_early(self) -> bool:
@@ -49,7 +51,8 @@ class Watched:
 
     @property
     def out_of_patience(self) -> bool:
-        return self.stops_early and self.latest.rev - self.best.rev >= (self.patience or 0)
+        wear = 4 if self.latest.validation > self.hopeless * self.best.validation else 1
+        return self.stops_early and wear * (self.latest.rev - self.best.rev) >= (self.patience or 0)
 
     @property
     def kept(self) -> Mark:

@@ -22,7 +22,7 @@ import numpy as np
 from jaxtyping import Array, Float, Scalar
 
 from mlx_models.contract import FIXED, Report, Weights
-from mlx_models.walking import pad
+from mlx_models.padding import pad
 
 WARM_UP, GENTLE = 3, 2.0  # Tastes get a few rounds under a gentle penalty, in which to take shape.
 LIGHTEST = 0.1

@@ -15,8 +15,8 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from mlx_models.contract import Data, Report, Weights, one_shot
+from mlx_models.padding import pad
 from mlx_models.unlabelled import rulers
-from mlx_models.walking import pad
 
 MOST_ROWS, CELLS = 20_000, 2**22  # Enough to describe what is ordinary.
 ROUNDS = 8
@@ -65,25 +65,32 @@ class Anomaly:
         return Oddness(scores, blame / np.maximum(squared, 1e-30)[:, None], expected)
 
 
-@jax.jit
 def cloud(
-    zs: Float[Array, "rows amounts"],
-    labels: Float[Array, "rows labels"],
-    say: Float[Array, " rows"],
-) -> tuple[Array, Array, Array]:
+    zs: Float[np.ndarray, "rows amounts"],
+    labels: Float[np.ndarray, "rows labels"],
+    say: Float[np.ndarray, " rows"],
+) -> tuple[np.ndarray, np.ndarray, float]:
     """Fit the rows that have a say: the shift for each label, and the shape of what is left.
 
     The shape comes as its inverse, the precision, with the log of the volume that it fills.
     """
-    rows, size = say.sum(), zs.shape[1]
-    heard = labels.T * say
-    shifts = jnp.linalg.solve(heard @ labels + 1e-6 * jnp.eye(len(heard)), heard @ zs)
-    gaps = zs - labels @ shifts
+    rows, size, kinds = say.sum(), zs.shape[1], labels.shape[1]
+    # Only the long sums need JAX, which would load SciPy to solve the small tables that they give.
+    sums = np.asarray(_products(pad(labels), pad(zs), pad(say)), np.float64)
+    shifts = np.linalg.solve(sums[:kinds, :kinds] + 1e-6 * np.eye(kinds), sums[:kinds, kinds:])
+    to_gaps = np.vstack([-shifts, np.eye(size)])  # A gap is an amount, less its labels' shifts.
+    covariance = to_gaps.T @ sums @ to_gaps / max(rows - kinds, rows / 2)
     # A little width in every direction: few rows can make a cloud look flatter than it is.
-    doubt = 1e-4 + jnp.minimum((size / rows) ** 2, 1)
-    covariance = (gaps.T * say) @ gaps / jnp.maximum(rows - len(heard), rows / 2)
-    widths, axes = jnp.linalg.eigh(covariance + doubt * jnp.eye(size))
-    return shifts, (axes / widths) @ axes.T, jnp.log(widths).sum()
+    doubt = 1e-4 + min((size / rows) ** 2, 1)
+    widths, axes = np.linalg.eigh(covariance + doubt * np.eye(size))
+    return shifts, (axes / widths) @ axes.T, np.log(widths).sum()
+
+
+@jax.jit
+def _products(labels: Array, zs: Array, say: Array) -> Float[Array, "columns columns"]:
+    """Each column times each other, added up over the rows."""
+    both = jnp.hstack([labels, zs])
+    return (both.T * say) @ both
 
 
 @jax.jit
@@ -121,7 +128,7 @@ def _describe(xs: np.ndarray, ruler: Weights, trim: float) -> Weights:
         limit = max(limit, _reach(squared, size, 2.5)) if turn >= ROUNDS - 3 else limit
         # The rest keep a whisper, or a label whose rows were all left out could never return.
         say = np.where((squared <= limit) | (len(xs) < 5 * size), 1, 1e-5)
-        shifts, precision, volume = jax.device_get(cloud(pad(filled), pad(labels), pad(say)))
+        shifts, precision, volume = cloud(filled, labels, say)
         precision = rulers.loosened(ruler, precision)
         gaps, pulls = _measure(zs - labels @ shifts, precision)
         filled, squared = (gaps + labels @ shifts).clip(-50, 50), np.sum(gaps * pulls, axis=1)

@@ -10,8 +10,8 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from mlx_models.contract import Data, Report, Stop, Weights
+from mlx_models.padding import pad
 from mlx_models.unlabelled.separation import nearest, silhouettes
-from mlx_models.walking import pad
 
 MOST_SUGGESTED = 10
 NEAR_TIE = 0.02  # Between silhouettes this close, the smaller k wins.

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from mlx_models.contract import Data, Report, Weights, one_shot
-from mlx_models.walking import pad
+from mlx_models.padding import pad
 
 CELLS = 2**22  # Numbers that are handed to JAX at one time.
 LARGE = 1024  # Past this many rows and inputs, squaring first saves much time and costs few digits.

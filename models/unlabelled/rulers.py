@@ -38,8 +38,9 @@ def measure(ruler: Weights, xs: np.ndarray) -> Float[np.ndarray, "rows amounts"]
 
 
 def in_own_units(ruler: Weights, zs: np.ndarray) -> np.ndarray:
-    squeezed, knees = zs * ruler["spreads"] + ruler["middles"], ruler["knees"]
-    return np.where(knees > 0, knees * np.sinh(squeezed.clip(-200, 200)), squeezed)
+    amounts, bent = zs * ruler["spreads"] + ruler["middles"], ruler["knees"] > 0
+    amounts[..., bent] = ruler["knees"][bent] * np.sinh(amounts[..., bent].clip(-200, 200))
+    return np.asarray(amounts)
 
 
 def stretch(ruler: Weights, xs: np.ndarray) -> Float[np.ndarray, " rows"]:
@@ -133,7 +134,8 @@ def _knee(values: np.ndarray) -> float:
 def _squeeze(values: np.ndarray, knees: np.ndarray | float) -> np.ndarray:
     """arcsinh is a logarithm that can cope with zero."""
     bent = np.greater(knees, 0)
-    return np.where(bent, np.arcsinh(values / np.where(bent, knees, 1)), values)
+    scaled = values / np.where(bent, knees, 1)
+    return np.asarray(np.arcsinh(scaled, out=scaled, where=bent))
 
 
 def _marks(values: np.ndarray) -> tuple[float, float, bool]:

@@ -18,18 +18,15 @@ def odd_values(subject: Subject) -> list[Finding]:
     answer = [study.table.column(target.name)] if target and not target.classes else []
     coded: dict[str, dict[float, int]] = {}
     holds: dict[str, list[float]] = {}
-    learned: set[float] = set()
     far: dict[str, int] = {}
     for column in (each for each in [*answer, *subject.inputs] if each.kind == "number"):
         ordered = _ordered(column.values)
         holds[column.name] = _codes_in(ordered)
-        if holds[column.name]:
-            learned.update(placeholders(_ordered(column.values[study.train])))
-            if codes := placeholders(ordered):
-                coded[column.name], ordered = codes, ordered[~np.isin(ordered, list(codes))]
+        if holds[column.name] and (codes := placeholders(ordered)):
+            coded[column.name], ordered = codes, ordered[~np.isin(ordered, list(codes))]
         if strays := outliers(ordered):
             far[column.name] = strays
-    found = [_placeholder(subject, coded, holds, learned)] if coded else []
+    found = [_placeholder(subject, coded, holds)] if coded else []
     return found + ([_outliers(subject, far)] if far else [])
 
 
@@ -100,12 +97,12 @@ def _beyond_a_gap(distances: np.ndarray, most: int) -> int:
 
 
 def _placeholder(
-    subject: Subject,
-    coded: dict[str, dict[float, int]],
-    holds: dict[str, list[float]],
-    learned: set[float],
+    subject: Subject, coded: dict[str, dict[float, int]], holds: dict[str, list[float]]
 ) -> Finding:
     """Only the codes that training rows reveal go into the suggestion."""
+    table, train = subject.study.table, subject.study.train
+    trained_on = (_ordered(table.columns[name].values[train]) for name in holds if holds[name])
+    learned = {code for ordered in trained_on for code in placeholders(ordered)}
     places = [
         f"{code:.12g} in {count(size, 'row')} of {name}"
         for name, codes in coded.items()
@@ -115,7 +112,7 @@ def _placeholder(
     innocent = [
         name for name in holds if learned.intersection(holds[name]).difference(coded.get(name, ()))
     ]
-    labelled = [each for each in subject.study.table.columns.values() if not each.is_numeric]
+    labelled = [each for each in table.columns.values() if not each.is_numeric]
     innocent += [each.name for each in labelled if not set(missing).isdisjoint(each.labels)]
     return finding(
         "placeholder",

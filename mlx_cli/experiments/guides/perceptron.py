@@ -12,6 +12,7 @@ from mlx_cli.experiments.tables.outputs import TableFit
 from mlx_cli.render.views import Chart, Series
 from mlx_cli.words import count
 from mlx_models.classifiers.perceptron import Perceptron
+from mlx_models.classifiers.separable import is_separable
 
 
 class PerceptronGuide(StraightGuide):
@@ -38,8 +39,6 @@ class PerceptronGuide(StraightGuide):
             return [_told("separated", Rank.STORY)]
         if not fit.moment.stop:
             return [_told("interrupted", Rank.WARNING)]
-        from mlx_models.classifiers.separable import is_separable  # SciPy takes a while to load.
-
         separable, longer = is_separable(fit.material.data.train), _longer(fit)
         if separable is None:
             return [_told("undecided", Rank.STORY, fit.job.on_model("logistic"))]
