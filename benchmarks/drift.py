@@ -50,7 +50,9 @@ def skewed(random, rows, by):
 
 def birthdays(random, rows, by):
     """Moved earlier, since later dates are only time passing."""
-    return np.datetime64("1985-01-01") + random.normal(-3000 * by, 3000, rows).astype(int)
+    return np.datetime64("1985-01-01") + random.normal(-3000 * by, 3000, rows).astype(int).astype(
+        "m8[D]"
+    )
 
 
 KINDS = {
@@ -77,7 +79,8 @@ def write(file, random, rows, shifted=None, start=0):
     risk = (columns["bell-shaped b"] - 50) / 5 + columns["counts b"] - 3
     columns["outcome"] = np.where(risk + random.logistic(size=rows) > 0, "yes", "no")
     columns["id"] = start + np.arange(rows)
-    columns["day"] = np.datetime64("2024-01-01") + 365 * bool(start) + np.arange(rows) * 365 // rows
+    days = 365 * bool(start) + np.arange(rows) * 365 // rows
+    columns["day"] = np.datetime64("2024-01-01") + days.astype("m8[D]")
     pl.DataFrame(columns).fill_nan(None).write_csv(file)
 
 

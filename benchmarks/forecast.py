@@ -69,7 +69,9 @@ def on_seeded_series(seeds, using, path):
     print("| series | says it wins | cut in the miss | 80% band held | one step | furthest |")
     print("|---|---|---|---|---|---|")
     for name, (unit, size, make) in KINDS.items():
-        dates = (np.datetime64("2000", unit) + np.arange(size)).astype("datetime64[s]")
+        dates = (np.datetime64("2000", unit) + np.arange(size).astype(f"m8[{unit}]")).astype(
+            "datetime64[s]"
+        )
         results = []
         for seed in seeds:
             values = make(np.random.default_rng(seed), size)

@@ -36,7 +36,9 @@ def dates(path: Path, days: int) -> None:
     """A trend, a weekly season and noise."""
     random, steps = np.random.default_rng(days), np.arange(days)
     ys = 50 + 0.01 * steps + 5 * np.sin(2 * np.pi * steps / 7) + random.normal(size=days)
-    pl.DataFrame({"date": np.datetime64("1990-01-01") + steps, "y": ys.round(2)}).write_csv(path)
+    pl.DataFrame(
+        {"date": np.datetime64("1990-01-01") + steps.astype("m8[D]"), "y": ys.round(2)}
+    ).write_csv(path)
 
 
 def ratings(path: Path, count: int) -> None:

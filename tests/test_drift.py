@@ -64,7 +64,8 @@ def parcels(seed, rows=500, **changes):
     random = np.random.default_rng(seed)
     columns = {
         "id": 10**6 * seed + np.arange(1, rows + 1),
-        "sent": np.datetime64("2024-01-01") + 400 * seed + np.arange(rows) * 365 // rows,
+        "sent": np.datetime64("2024-01-01")
+        + (400 * seed + np.arange(rows) * 365 // rows).astype("m8[D]"),
         "weight": random.lognormal(1, 0.4, rows).round(2),
         "miles": random.normal(200, 40, rows).round(),
         "refund": (random.random(rows) < 0.25) * random.exponential(30, rows).round(2),
@@ -106,7 +107,11 @@ def test_later_dates_and_new_ids_are_not_drift(check):
 def test_answers_that_only_follow_the_date_are_not_drift(mlx, csv):
     def sales(name, first):
         days, noise = first + np.arange(300), np.random.default_rng(first).normal(size=300)
-        return csv(name, day=np.datetime64("2024-01-01") + days, sales=(days + noise).round(2))
+        return csv(
+            name,
+            day=np.datetime64("2024-01-01") + days.astype("m8[D]"),
+            sales=(days + noise).round(2),
+        )
 
     mlx(f"train line --data {sales('then.csv', 0)} --target sales")
     seen = mlx.json(f"drift last {sales('now.csv', 300)}")
@@ -124,7 +129,7 @@ def test_it_names_what_moved_and_how(check):
         ("stops", lambda stops: np.maximum(stops, 1), "share", "Rows with stops above 0"),
         ("depot", every(10, "east"), "new-labels", "never learned ('east')"),
         ("depot", every(2, "west"), "mix", "Rows where depot is 'west'"),
-        ("sent", lambda days: days - 900, "level", "is now 2023-0"),
+        ("sent", lambda days: days - np.timedelta64(900, "D"), "level", "is now 2023-0"),
     ]:
         seen = check(3, cost=None, **{name: change})
         assert (seen["findings"][0]["code"], seen["findings"][0]["columns"]) == ("drift", [name])

@@ -16,13 +16,15 @@ from mlx_models.contract import Data, Examples
 from mlx_models.series.backtest import Exam, beyond_luck
 from mlx_models.series.ridge import PENALTIES, Ridge
 
+DAY, MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
+
 
 def days(size, start="2021-01-04", step=1):
-    return np.datetime64(start) + step * np.arange(size)
+    return np.datetime64(start) + step * DAY * np.arange(size)
 
 
 def months(size):
-    return np.datetime64("2019-01") + np.arange(size)
+    return np.datetime64("2019-01") + MONTH * np.arange(size)
 
 
 def wavy(size, season=7, seed=0):
@@ -159,7 +161,7 @@ def test_the_future_is_drawn_and_written_with_a_band_that_widens(mlx):
     assert "COLUMN=VALUE" in mlx("predict last price=3", 2).text
 
 
-HOURS = np.datetime64("2024-03-04T00:00:00") + 3600 * np.arange(24 * 19)
+HOURS = np.datetime64("2024-03-04T00:00:00") + np.timedelta64(1, "h") * np.arange(24 * 19)
 OFFICE = HOURS[np.is_busday(HOURS.astype("M8[D]")) & np.isin(np.arange(24 * 19) % 24, range(9, 17))]
 CALENDARS = {
     "hourly": (HOURS[:100], ["2024-03-08 04:00:00", "2024-03-08 05:00:00"], 24),
@@ -169,11 +171,15 @@ CALENDARS = {
     "weekly": (days(40, step=7), ["2021-10-11", "2021-10-18"], 52),
     "four-weekly": (days(40, step=28), ["2024-01-29", "2024-02-26"], 13),
     "month starts": (months(36).astype("M8[D]"), ["2022-01-01", "2022-02-01"], 12),
-    "month ends": ((months(36) + 1).astype("M8[D]") - 1, ["2022-01-31", "2022-02-28"], 12),
+    "month ends": ((months(36) + MONTH).astype("M8[D]") - DAY, ["2022-01-31", "2022-02-28"], 12),
     "Jan 2024": ([f"{m:%b %Y}" for m in months(36).tolist()], ["2022-01-01", "2022-02-01"], 12),
     "Jan-24": ([f"{m:%b-%y}" for m in months(36).tolist()], ["2022-01-01", "2022-02-01"], 12),
     "202401": ([f"{m:%Y%m}" for m in months(36).tolist()], ["2022-01-01", "2022-02-01"], 12),
-    "quarter ends": ((months(60)[::3] + 3).astype("M8[D]") - 1, ["2024-03-31", "2024-06-30"], 4),
+    "quarter ends": (
+        (months(60)[::3] + 3 * MONTH).astype("M8[D]") - DAY,
+        ["2024-03-31", "2024-06-30"],
+        4,
+    ),
     "2024 Q1": (
         [f"{2019 + n // 4} Q{n % 4 + 1}" for n in range(20)],
         ["2024-01-01", "2024-04-01"],
@@ -231,12 +237,14 @@ def test_totals_leave_out_a_step_that_the_file_cuts_short(csv):
     assert past.values.tolist() == np.arange(5, 96).reshape(-1, 7).sum(axis=1).tolist()
 
 
-IRREGULAR = np.datetime64("2021-01-01") + np.random.default_rng(0).integers(3, 20, 30).cumsum()
+IRREGULAR = (
+    np.datetime64("2021-01-01") + DAY * np.random.default_rng(0).integers(3, 20, 30).cumsum()
+)
 AWKWARD = {
     "no column of dates": {"a": range(30), "b": wavy(30)},
     "'sent' and 'paid' could each be the date": {
         "sent": days(30),
-        "paid": days(30) + 3,
+        "paid": days(30) + 3 * DAY,
         "n": wavy(30),
     },
     "'a' and 'b' could each be the target": {"date": days(30), "a": wavy(30), "b": wavy(30)},
@@ -303,7 +311,7 @@ def test_a_run_carries_on_from_a_newer_file(mlx, csv):
     csv("all.csv", date=dates, sales=values)
     csv("new.csv", date=dates[100:], sales=values[100:])
     assert mlx.json("predict last all.csv") == mlx.json("predict last new.csv")
-    assert mlx.json("predict last new.csv")["predictions"][0]["date"] == str(dates[-1] + 1)
+    assert mlx.json("predict last new.csv")["predictions"][0]["date"] == str(dates[-1] + DAY)
     assert mlx.json("evaluate last new.csv")["metrics"]["mae"] < 1.5
     assert "fair test" in mlx("evaluate last data.csv", 1).text
 

@@ -280,7 +280,7 @@ def test_notes_on_reading_appear_unless_they_quote_a_cell(mlx, csv):
 
 
 def test_no_value_of_a_series_gets_out(mlx, csv):
-    days = np.datetime64("2024-01-01") + np.delete(np.arange(200), 50)
+    days = np.datetime64("2024-01-01") + np.delete(np.arange(200), 50).astype("m8[D]")
     sales = 70_000 + np.random.default_rng(0).integers(0, 999, len(days)).cumsum()
     mlx(f"train forecast --data {csv(day=days, sales=sales)}")
     page, full = report(mlx), report(mlx, "--with-rows")

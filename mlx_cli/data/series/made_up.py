@@ -9,7 +9,7 @@ Random = np.random.RandomState  # Its stream is frozen, so the lesson's numbers 
 
 def tomatoes(random: Random, weeks: int = 418) -> tuple[np.ndarray, np.ndarray]:
     """Dear in February and cheap in August, creeping up, with shortages that take weeks to pass."""
-    dates = np.datetime64("2017-01-02") + 7 * np.arange(weeks)
+    dates = np.datetime64("2017-01-02") + np.timedelta64(7, "D") * np.arange(weeks)
     years = 7 * np.arange(weeks) / 365.25
     angle = 2 * np.pi * (years - 0.1)
     shortage = np.convolve(random.normal(0, 6, weeks), 0.8 ** np.arange(30))[:weeks]

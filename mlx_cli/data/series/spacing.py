@@ -38,9 +38,9 @@ class Spacing:
 
     def moments(self, places: np.ndarray) -> np.ndarray:
         if self.unit == "month":
-            months = (places * self.step + self.offset).astype("datetime64[M]")
-            first, following = (each.astype("datetime64[D]") for each in (months, months + 1))
-            return np.asarray(np.minimum(first + self.day - 1, following - 1).astype(int) * DAY)
+            months = places * self.step + self.offset
+            first, following = _first_days(months), _first_days(months + 1)
+            return np.asarray(np.minimum(first + self.day - 1, following - 1) * DAY)
         if self.open:
             weeks, within = np.divmod(places, len(self.open))
             places = (weeks * WEEK + MONDAY) // self.step + np.take(self.open, within)
@@ -118,7 +118,7 @@ def _monthly(moments: np.ndarray) -> Spacing | None:
     offset = _commonest(months % step)
     if np.mean(months % step != offset) > 0.1:
         return None
-    days = moments // DAY - months.astype("datetime64[M]").astype("datetime64[D]").astype(int) + 1
+    days = moments // DAY - _first_days(months) + 1
     at_ends = np.mean(_months(moments + DAY) != months) > 0.5
     return Spacing("month", step, offset, 31 if at_ends else _commonest(days))
 
@@ -145,3 +145,8 @@ def _months(moments: np.ndarray) -> np.ndarray:
 def _commonest(values: np.ndarray) -> int:
     distinct, counts = np.unique(values, return_counts=True)
     return int(distinct[counts.argmax()])
+
+
+def _first_days(months: np.ndarray) -> np.ndarray:
+    """Months since 1970, as days since 1970."""
+    return months.astype("datetime64[M]").astype("datetime64[D]").astype(int)
