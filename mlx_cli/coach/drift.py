@@ -7,6 +7,7 @@ import numpy as np
 
 from mlx_cli import course
 from mlx_cli.coach.finding import Finding, Rank, finding, in_order
+from mlx_cli.coach.tables.predictions import unseen_category
 from mlx_cli.data.sets import SETS
 from mlx_cli.data.table import fold
 from mlx_cli.data.target import Target
@@ -146,15 +147,7 @@ def _score_is(seen: Comparison) -> str:
 def _asides(seen: Comparison) -> Iterator[Finding]:
     for each in seen.of("column"):
         if each.unseen:
-            yield finding(
-                "unseen-category",
-                "features/unseen-category",
-                Rank.STORY,
-                columns=[each.name],
-                column=each.name,
-                values=listing([f"'{label}'" for label in each.unseen]),
-                rows=count(sum(each.unseen.values()), "row"),
-            )
+            yield unseen_category(each.name, each.unseen, sum(each.unseen.values()), Rank.STORY)
     if later := seen.judged("later"):
         followed = any(each.verdict == "later" for each in seen.of("prediction"))
         also, names = ["drift/later-answers"] * followed, listing(later)

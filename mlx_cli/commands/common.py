@@ -129,15 +129,12 @@ def run_option(help: str) -> Callable[[F], F]:
     return click.option("--run", metavar="RUN", help=help, **_A_RUN)
 
 
-def rows_argument(required: bool) -> Callable[[F], F]:
-    shape = "FILE|COLUMN=VALUE..."
-    return click.argument(
-        "rows",
-        nargs=-1,
-        required=required,
-        metavar=shape if required else f"[{shape}]",
-        shell_complete=completing(lambda _: [], files=True),
-    )
+rows_argument = click.argument(
+    "rows",
+    nargs=-1,
+    metavar="[FILE|COLUMN=VALUE...]",
+    shell_complete=completing(lambda _: [], files=True),
+)
 
 
 def reading_options(command: F) -> F:

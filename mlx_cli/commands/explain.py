@@ -15,7 +15,7 @@ from mlx_cli.errors import BadSetting
 
 @click.command(epilog="Try: mlx explain last")
 @run_argument()
-@rows_argument(required=False)
+@rows_argument
 @click.option("--row", type=int, metavar="N", help="Explain one row of the file, counted from 1.")
 @click.option("--class", "label", metavar="LABEL", help="The class whose chance to explain.")
 @reading_options

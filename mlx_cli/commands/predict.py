@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @click.command(epilog="Try: mlx predict last x=72")
 @run_argument()
-@rows_argument(required=False)
+@rows_argument
 @click.option("--ahead", type=click.IntRange(min=1), metavar="N", help="Steps to forecast.")
 @click.option("--top", type=click.IntRange(min=1), metavar="N", help="Items to recommend.")
 @click.option(

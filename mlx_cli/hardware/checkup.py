@@ -6,12 +6,12 @@ import shutil
 import tempfile
 import time
 from dataclasses import dataclass
-from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
 from mlx_cli import home
-from mlx_cli.hardware import engine
+from mlx_cli.errors import Problem
+from mlx_cli.hardware import engine, openmp
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,9 @@ def _accelerator(kind: str, devices: list[Any]) -> Check:
 
 def _lightgbm() -> Check:
     try:
-        import_module("lightgbm")
-    except (OSError, ImportError):
-        cure = "It needs OpenMP: brew install libomp on macOS, or apt install libgomp1 on Linux."
+        openmp.imported("lightgbm")
+    except (Problem, ImportError) as error:
+        cure = str(Problem.of(error)).replace("\n", " ")
         return Check("LightGBM", "cannot be loaded, so forest and boost will not train", cure)
     return Check("LightGBM", version("lightgbm"))
 

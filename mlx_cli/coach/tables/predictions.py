@@ -1,6 +1,6 @@
 """What to know about a prediction: whether the new rows are like those that taught the model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -41,16 +41,20 @@ def _unseen(pairs: list[tuple[Input, Column]]) -> Iterator[Finding]:
             column = column.as_category()
             new = (learned.codes(column, np.arange(len(column.values))) < 0) & ~column.missing
             if new.any():
-                labels = [f"'{column.labels[i]}'" for i in np.unique(column.values[new]).tolist()]
-                yield finding(
-                    "unseen-category",
-                    "features/unseen-category",
-                    Rank.WARNING,
-                    columns=[column.name],
-                    column=column.name,
-                    values=listing(labels),
-                    rows=count(int(new.sum()), "row"),
-                )
+                labels = [column.labels[i] for i in np.unique(column.values[new]).tolist()]
+                yield unseen_category(column.name, labels, int(new.sum()), Rank.WARNING)
+
+
+def unseen_category(column: str, labels: Iterable[str], rows: int, rank: Rank) -> Finding:
+    return finding(
+        "unseen-category",
+        "features/unseen-category",
+        rank,
+        columns=[column],
+        column=column,
+        values=listing([f"'{label}'" for label in labels]),
+        rows=count(rows, "row"),
+    )
 
 
 def _outside(pairs: list[tuple[Input, Column]]) -> Iterator[Finding]:

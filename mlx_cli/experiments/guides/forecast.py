@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,7 +19,7 @@ from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.runs import store
 from mlx_cli.experiments.runs.run import Run, Scores
 from mlx_cli.experiments.trained import Trained
-from mlx_cli.hardware import devices
+from mlx_cli.hardware import devices, openmp
 from mlx_cli.render.views import View
 from mlx_cli.words import command, count, number
 from mlx_models.series.backtest import Backtest
@@ -56,7 +55,7 @@ class Forecasting(Guide[PreparedSeries]):
         if learner.uses_jax:
             devices.cpu()
         module, name = learner.model.split(":")
-        model = getattr(import_module(f"mlx_models.{module}"), name)(**learner.settings)
+        model = getattr(openmp.imported(f"mlx_models.{module}"), name)(**learner.settings)
         return Backtest(model, recipe.ahead, recipe.seasons, settings.lags, settings.band)
 
     def judge(self, fit: SeriesFit) -> Scores:

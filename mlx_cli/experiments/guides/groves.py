@@ -1,8 +1,6 @@
 """Guides for the two crowds of trees: the random forest, and boosting."""
 
-import sys
 from abc import ABC
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -11,12 +9,12 @@ from mlx_cli.coach.finding import Finding, Rank, finding
 from mlx_cli.coach.skill import skill
 from mlx_cli.coach.tables import boosting as boost_coach
 from mlx_cli.data.recipe import Recipe
-from mlx_cli.errors import Problem
 from mlx_cli.experiments.guide import configured
 from mlx_cli.experiments.guides.tables import PredictorGuide
 from mlx_cli.experiments.guides.trees import does_better_simpler, unless_same
 from mlx_cli.experiments.job import Job
 from mlx_cli.experiments.tables.outputs import TableFit
+from mlx_cli.hardware import openmp
 from mlx_cli.render.views import Bars, View
 from mlx_cli.words import command, count, percent
 from mlx_models.contract import Model
@@ -25,15 +23,6 @@ MOST_BARS = 8
 MOST_CELLS = 100_000  # Past this, two more forests are too slow a way to check a piece of advice.
 # Changes that leave every setting for boosting to choose.
 USUAL = dict.fromkeys(("trees", "most_trees", "alpha", "depth", "leaves", "leaf_size"))
-
-
-def _on_lightgbm(module: str) -> Any:
-    """LightGBM needs a system library that its own package does not bring along."""
-    try:
-        return import_module(f"mlx_models.trees.{module}")
-    except OSError as error:
-        cure = "brew install libomp" if sys.platform == "darwin" else "sudo apt install libgomp1"
-        raise Problem("LightGBM cannot start without OpenMP.", f"Install it: {cure}") from error
 
 
 class Crowd(PredictorGuide, ABC):
@@ -62,7 +51,7 @@ class Crowd(PredictorGuide, ABC):
 
 class RandomForest(Crowd):
     def build(self, job: Job, recipe: Recipe) -> Model[Any, Any]:
-        return configured(_on_lightgbm("forest").Forest, job)
+        return configured(openmp.imported("mlx_models.trees.forest").Forest, job)
 
     def headline(self, fit: TableFit) -> str:
         return f"Grew {self.grown(fit, fit.moment.step)} with LightGBM, which runs on the CPU."
@@ -92,7 +81,7 @@ class RandomForest(Crowd):
 class BoostedTrees(Crowd):
     def build(self, job: Job, recipe: Recipe) -> Model[Any, Any]:
         classes = len(recipe.target.classes) if recipe.target else 0
-        return configured(_on_lightgbm("boost").Boost, job, classes=classes)
+        return configured(openmp.imported("mlx_models.trees.boost").Boost, job, classes=classes)
 
     def headline(self, fit: TableFit) -> str:
         trees = self.grown(fit, boost_coach.kept(fit))
@@ -116,7 +105,10 @@ class BoostedTrees(Crowd):
 
 
 def _usefulness(fit: TableFit) -> list[Bars]:
-    recipe, gains = fit.material.recipe, _on_lightgbm("grove").gains(fit.weights)
+    recipe, gains = (
+        fit.material.recipe,
+        openmp.imported("mlx_models.trees.grove").gains(fit.weights),
+    )
     if len(recipe.inputs) < 3 or not gains.any():
         return []
     shares = np.array([gains[span].sum() for span in recipe.spans]) / gains.sum()
